@@ -1,0 +1,19 @@
+/* prometheus_name.h: the Prometheus form of OpenTelemetry names. It lives here, not with the
+ * exporter, because names that would clash on the page are refused when rules load. */
+#ifndef AGGREGATE_PROMETHEUS_NAME_H
+#define AGGREGATE_PROMETHEUS_NAME_H
+
+#include "aggregate/snapshot.h"
+
+enum {
+    METRIC_MAX_NAME_BYTES = 255, /* Label keys too. */
+    METRIC_MAX_UNIT_BYTES = 63,
+    PROMETHEUS_NAME_SIZE = 384,
+};
+
+/* The family's name, with its unit and, for a counter, "_total". Returns `out`. */
+char *prometheus_name_of_metric(const struct metric_info *info, char out[PROMETHEUS_NAME_SIZE]);
+
+char *prometheus_name_of_label(const char *key, char out[PROMETHEUS_NAME_SIZE]);
+
+#endif

@@ -1,0 +1,87 @@
+/* snapshot.h: every metric at one moment, cumulative since each series began. A finished snapshot
+ * never changes, so any thread that holds a reference may read it. */
+#ifndef AGGREGATE_SNAPSHOT_H
+#define AGGREGATE_SNAPSHOT_H
+
+#include <stdatomic.h>
+
+#include "aggregate/attribute.h"
+
+enum metric_type {
+    METRIC_COUNTER,
+    METRIC_UPDOWN,
+    METRIC_GAUGE,
+    METRIC_HISTOGRAM,
+    METRIC_EXP_HISTOGRAM,
+};
+
+/* What a metric is. Names follow OpenTelemetry; see prometheus_name.h for the other form. */
+struct metric_info {
+    const char *name;
+    const char *unit; /* UCUM, or "". */
+    const char *help; /* May be "". */
+    enum metric_type type;
+    const double *bounds; /* METRIC_HISTOGRAM: finite and ascending. */
+    size_t bound_count;
+};
+
+struct histogram_point {
+    uint64_t count;
+    double sum;
+    double min; /* Only if count > 0, as is max. No value is ever negative. */
+    double max;
+    /* Counts per bucket, not cumulative. METRIC_HISTOGRAM has bound_count + 1 of them. In
+     * METRIC_EXP_HISTOGRAM, bucket k covers (base^(offset+k), base^(offset+k+1)] with
+     * base = 2^(2^-scale), and zeros are counted apart. */
+    const uint64_t *buckets;
+    size_t bucket_count;
+    int32_t scale;
+    int32_t offset;
+    uint64_t zero_count;
+};
+
+struct snapshot_point {
+    const struct attribute *attributes; /* Keys are unique, also in their Prometheus form. */
+    size_t attribute_count;
+    int64_t start_unix_ns;
+    struct value number;                     /* An INT within the signed range, or a FLOAT. */
+    const struct histogram_point *histogram; /* In its place for the two histogram types. */
+};
+
+struct snapshot_metric {
+    struct metric_info info;
+    struct snapshot_point *points; /* At least one, sorted by attributes. */
+    size_t point_count;
+    size_t point_capacity;
+    struct snapshot_metric *next;
+};
+
+struct snapshot {
+    int64_t time_unix_ns;
+    struct snapshot_metric *metrics; /* A list, in the order they were added. */
+
+    struct snapshot_metric *last;
+    bool failed;
+    struct arena arena;
+    atomic_uint references;
+};
+
+/* Building copies everything that it is given. Failure sticks until snapshot_finish, and the
+ * calls in between accept a NULL snapshot. */
+struct snapshot *snapshot_create(int64_t time_unix_ns);
+
+/* Starts a metric with room for `max_points`. One that gets no points is left out. */
+void snapshot_add_metric(struct snapshot *snapshot, const struct metric_info *info,
+                         size_t max_points);
+
+/* Adds to the metric that was started last. */
+void snapshot_add_point(struct snapshot *snapshot, const struct snapshot_point *point);
+
+/* Returns the snapshot with one reference, or releases it and returns NULL if memory ran out. */
+struct snapshot *snapshot_finish(struct snapshot *snapshot);
+
+/* Both accept NULL. */
+struct snapshot *snapshot_retain(struct snapshot *snapshot);
+void snapshot_release(struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,82 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/mem.h"
+
+static bool grow(struct buffer *buffer, size_t count)
+{
+    if (count > SIZE_MAX / 4) {
+        return false;
+    }
+    size_t capacity = buffer->length + buffer->length / 2 + count + 64;
+    char *data = mem_realloc(buffer->data, capacity);
+    if (data == NULL) {
+        return false;
+    }
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+char *buffer_extend(struct buffer *buffer, size_t count)
+{
+    if (buffer->failed || (count >= buffer->capacity - buffer->length && !grow(buffer, count))) {
+        buffer->failed = true;
+        return NULL;
+    }
+    char *added = buffer->data + buffer->length;
+    buffer->length += count;
+    buffer->data[buffer->length] = '\0';
+    return added;
+}
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t count)
+{
+    char *added = buffer_extend(buffer, count);
+    if (added != NULL && count > 0) {
+        memcpy(added, bytes, count);
+    }
+}
+
+void buffer_append_text(struct buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text));
+}
+
+void buffer_append_char(struct buffer *buffer, char c)
+{
+    buffer_append(buffer, &c, 1);
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    char *added = length < 0 ? NULL : buffer_extend(buffer, (size_t)length);
+    if (added == NULL) {
+        buffer->failed = true;
+        return;
+    }
+    va_start(args, format);
+    (void)vsnprintf(added, (size_t)length + 1, format, args);
+    va_end(args);
+}
+
+void buffer_truncate(struct buffer *buffer, size_t length)
+{
+    if (length < buffer->length) {
+        buffer->length = length;
+        buffer->data[length] = '\0';
+    }
+}
+
+void buffer_deinit(struct buffer *buffer)
+{
+    mem_free(buffer->data);
+    *buffer = (struct buffer){0};
+}

@@ -1,0 +1,17 @@
+/* compiler.h: the few compiler extensions and macros that all code shares. */
+#ifndef BASE_COMPILER_H
+#define BASE_COMPILER_H
+
+#include <stdio.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#if defined(__MINGW32__)
+#define PRINTF_LIKE(text, first) __attribute__((format(__MINGW_PRINTF_FORMAT, text, first)))
+#elif defined(__GNUC__)
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#else
+#define PRINTF_LIKE(text, first)
+#endif
+
+#endif

@@ -1,0 +1,280 @@
+#include "base/document.h"
+
+#include <string.h>
+#include <yaml.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/map.h"
+
+struct anchor {
+    struct node *node;
+    size_t weight; /* Nodes that an alias of it stands for. */
+    size_t height; /* Levels likewise. */
+};
+
+struct parser {
+    yaml_parser_t yaml;
+    yaml_event_t event; /* The next one to consume. */
+    struct arena *arena;
+    const char *name;
+    const char *text;
+    size_t length;
+    struct map anchors;
+    size_t weight;
+    size_t deepest; /* The lowest level reached within the node being read. */
+    struct error *err;
+};
+
+static struct node place_of(const struct parser *parser, yaml_mark_t mark)
+{
+    return (struct node){.file = parser->name,
+                         .line = (uint32_t)mark.line + 1,
+                         .column = (uint32_t)mark.column + 1,
+                         .text = ""};
+}
+
+static bool line_is_indented_with_tab(const struct parser *parser, size_t line)
+{
+    size_t at = 0;
+    for (; at < parser->length && line > 0; at++) {
+        line -= parser->text[at] == '\n';
+    }
+    while (at < parser->length && parser->text[at] == ' ') {
+        at++;
+    }
+    return at < parser->length && parser->text[at] == '\t';
+}
+
+static bool syntax_error(const struct parser *parser)
+{
+    const yaml_parser_t *yaml = &parser->yaml;
+    if (yaml->error == YAML_MEMORY_ERROR) {
+        return error_no_memory(parser->err);
+    }
+    struct node place = place_of(parser, yaml->problem_mark);
+    for (size_t i = 0; yaml->error == YAML_READER_ERROR && i < yaml->problem_offset; i++) {
+        place.line += parser->text[i] == '\n';
+    }
+    if (line_is_indented_with_tab(parser, place.line - 1)) {
+        return node_fail(&place, parser->err, "this line is indented with a tab; use spaces");
+    }
+    node_fail(&place, parser->err, "%s", yaml->problem);
+    if (strstr(yaml->problem, "escape") != NULL || strstr(yaml->problem, "hexdecimal") != NULL) {
+        return error_append(parser->err, "; put text with backslashes in single quotes");
+    }
+    if (yaml->context != NULL) {
+        error_append(parser->err, " %s that starts on line %zu", yaml->context,
+                     yaml->context_mark.line + 1);
+    }
+    return false;
+}
+
+static bool advance(struct parser *parser)
+{
+    yaml_event_delete(&parser->event);
+    return yaml_parser_parse(&parser->yaml, &parser->event) != 0 || syntax_error(parser);
+}
+
+static bool account(struct parser *parser, const struct node *place, size_t weight, size_t depth)
+{
+    parser->weight += weight;
+    parser->deepest = depth > parser->deepest ? depth : parser->deepest;
+    if (depth > DOCUMENT_MAX_DEPTH) {
+        return node_fail(place, parser->err, "nested deeper than %d levels", DOCUMENT_MAX_DEPTH);
+    }
+    return parser->weight <= DOCUMENT_MAX_NODES ||
+           node_fail(place, parser->err, "more than %d values, aliases included",
+                     DOCUMENT_MAX_NODES);
+}
+
+static struct node *read_alias(struct parser *parser, size_t depth)
+{
+    struct node place = place_of(parser, parser->event.start_mark);
+    const char *name = (const char *)parser->event.data.alias.anchor;
+    const struct anchor *anchor = map_find(&parser->anchors, name, strlen(name));
+    if (anchor == NULL) {
+        node_fail(&place, parser->err, "*%s has no anchor &%s before it", name, name);
+        return NULL;
+    }
+    bool ok = account(parser, &place, anchor->weight, depth + anchor->height) && advance(parser);
+    return ok ? anchor->node : NULL;
+}
+
+static bool read_scalar(struct parser *parser, struct node *node)
+{
+    const char *text = (const char *)parser->event.data.scalar.value;
+    size_t length = parser->event.data.scalar.length;
+    node->quoted = parser->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    if (strlen(text) != length) {
+        return node_fail(node, parser->err, "text cannot hold a NUL character");
+    }
+    node->text = arena_copy(parser->arena, text, length);
+    return node->text == NULL ? error_no_memory(parser->err) : advance(parser);
+}
+
+static bool check_key(const struct node *key, struct map *seen, struct error *err)
+{
+    size_t length = strlen(key->text);
+    if (key->kind != NODE_SCALAR) {
+        return node_fail(key, err, "a key must be plain text; quote a value that holds ': '");
+    }
+    if (!key->quoted && strcmp(key->text, "<<") == 0) {
+        return node_fail(key, err, "merge keys (<<) are not supported");
+    }
+    uint32_t *line = map_find(seen, key->text, length);
+    if (line != NULL) {
+        return node_fail(key, err, "duplicate key '%.80s' (also on line %u)", key->text,
+                         (unsigned)*line);
+    }
+    line = map_insert(seen, key->text, length);
+    if (line == NULL) {
+        return error_no_memory(err);
+    }
+    *line = key->line;
+    return true;
+}
+
+static struct node *read_node(struct parser *parser, size_t depth);
+
+static bool read_child(struct parser *parser, size_t depth, struct map *seen, struct buffer *list)
+{
+    struct node *child = read_node(parser, depth + 1);
+    if (child == NULL || (seen != NULL && !check_key(child, seen, parser->err))) {
+        return false;
+    }
+    buffer_append(list, &child, sizeof(struct node *));
+    return !list->failed || error_no_memory(parser->err);
+}
+
+static bool read_collection(struct parser *parser, struct node *node, size_t depth)
+{
+    bool is_map = parser->event.type == YAML_MAPPING_START_EVENT;
+    yaml_event_type_t end = is_map ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
+    struct buffer keys = {0};
+    struct buffer items = {0};
+    struct map seen;
+    map_init(&seen, sizeof(uint32_t));
+    node->kind = is_map ? NODE_MAP : NODE_LIST;
+    bool ok = advance(parser);
+    for (; ok && parser->event.type != end; node->count++) {
+        ok = (!is_map || read_child(parser, depth, &seen, &keys)) &&
+             read_child(parser, depth, NULL, &items);
+    }
+    if (ok) {
+        node->keys = (void *)arena_copy(parser->arena, keys.data, keys.length);
+        node->items = (void *)arena_copy(parser->arena, items.data, items.length);
+        ok = node->keys != NULL && node->items != NULL ? advance(parser)
+                                                       : error_no_memory(parser->err);
+    }
+    map_deinit(&seen);
+    buffer_deinit(&keys);
+    buffer_deinit(&items);
+    return ok;
+}
+
+static bool remember_anchor(struct parser *parser, const char *name, struct anchor anchor)
+{
+    struct anchor *slot = map_find(&parser->anchors, name, strlen(name));
+    slot = slot != NULL ? slot : map_insert(&parser->anchors, name, strlen(name));
+    if (slot == NULL) {
+        return error_no_memory(parser->err);
+    }
+    *slot = anchor;
+    return true;
+}
+
+/* The three kinds of node event start with the same members, so any of them serves here. */
+static bool read_properties(struct parser *parser, const struct node *node, const char **anchor)
+{
+    const char *name = (const char *)parser->event.data.scalar.anchor;
+    if (parser->event.data.scalar.tag != NULL) {
+        return node_fail(node, parser->err,
+                         "tags are not supported; quote an expression that starts with '!'");
+    }
+    *anchor = name == NULL ? NULL : arena_strdup(parser->arena, name);
+    return name == NULL || *anchor != NULL || error_no_memory(parser->err);
+}
+
+static struct node *read_node(struct parser *parser, size_t depth)
+{
+    if (parser->event.type == YAML_ALIAS_EVENT) {
+        return read_alias(parser, depth);
+    }
+    struct node *node = arena_alloc(parser->arena, sizeof *node);
+    if (node == NULL) {
+        error_no_memory(parser->err);
+        return NULL;
+    }
+    *node = place_of(parser, parser->event.start_mark);
+    size_t weight_before = parser->weight;
+    size_t deepest_before = parser->deepest;
+    const char *name = NULL;
+    parser->deepest = 0;
+    bool ok = read_properties(parser, node, &name) && account(parser, node, 1, depth) &&
+              (parser->event.type == YAML_SCALAR_EVENT ? read_scalar(parser, node)
+                                                       : read_collection(parser, node, depth));
+    if (ok && name != NULL) {
+        struct anchor anchor = {node, parser->weight - weight_before, parser->deepest - depth};
+        ok = remember_anchor(parser, name, anchor);
+    }
+    return ok && account(parser, node, 0, deepest_before) ? node : NULL;
+}
+
+static struct node *read_stream(struct parser *parser)
+{
+    if (!advance(parser) || !advance(parser)) { /* NOLINT(misc-redundant-expression) */
+        return NULL;
+    }
+    if (parser->event.type == YAML_STREAM_END_EVENT) {
+        struct node empty = place_of(parser, (yaml_mark_t){0});
+        empty.kind = NODE_MAP;
+        struct node *root = (void *)arena_copy(parser->arena, &empty, sizeof empty);
+        return root != NULL || error_no_memory(parser->err) ? root : NULL;
+    }
+    struct node *root = advance(parser) ? read_node(parser, 1) : NULL;
+    if (root == NULL || !advance(parser)) {
+        return NULL;
+    }
+    if (parser->event.type != YAML_STREAM_END_EVENT) {
+        struct node place = place_of(parser, parser->event.start_mark);
+        node_fail(&place, parser->err, "a file holds one document, and a second starts here");
+        return NULL;
+    }
+    return root;
+}
+
+struct node *document_parse(struct arena *arena, const char *name, const char *text, size_t length,
+                            struct error *err)
+{
+    struct parser parser = {.arena = arena,
+                            .name = arena_strdup(arena, name),
+                            .text = text,
+                            .length = length,
+                            .err = err};
+    if (parser.name == NULL || yaml_parser_initialize(&parser.yaml) == 0) {
+        error_no_memory(err);
+        return NULL;
+    }
+    map_init(&parser.anchors, sizeof(struct anchor));
+    yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)text, length);
+    struct node *root = read_stream(&parser);
+    yaml_event_delete(&parser.event);
+    yaml_parser_delete(&parser.yaml);
+    map_deinit(&parser.anchors);
+    return root;
+}
+
+struct node *document_load(struct arena *arena, const char *path, struct error *err)
+{
+    struct buffer text = {0};
+    struct node *root = NULL;
+    if (file_read_text(path, DOCUMENT_MAX_BYTES, &text, err)) {
+        root = document_parse(arena, path, text.data, text.length, err);
+    } else {
+        err->kind = err->kind == ERROR_KIND_IO ? ERROR_KIND_USAGE : err->kind;
+        error_wrap(err, "%s", path);
+    }
+    buffer_deinit(&text);
+    return root;
+}

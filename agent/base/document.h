@@ -1,0 +1,21 @@
+/* document.h: a YAML file as a tree whose nodes know their place. Anchors and aliases work; tags,
+ * merge keys, duplicate keys and a second document are refused. */
+#ifndef BASE_DOCUMENT_H
+#define BASE_DOCUMENT_H
+
+#include "base/arena.h"
+#include "base/node.h"
+
+enum {
+    DOCUMENT_MAX_BYTES = 1024 * 1024,
+    DOCUMENT_MAX_DEPTH = 32,
+    DOCUMENT_MAX_NODES = 100000, /* With every alias expanded. */
+};
+
+/* The tree lives in `arena`. `name` is what errors call the file. An empty document is an empty
+ * map. */
+struct node *document_parse(struct arena *arena, const char *name, const char *text, size_t length,
+                            struct error *err);
+struct node *document_load(struct arena *arena, const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,36 @@
+/* error.h: a failure and its causes. It lives on the caller's stack, so reporting never
+ * allocates. */
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+
+#include "base/compiler.h"
+
+enum error_kind {
+    ERROR_KIND_NONE,
+    ERROR_KIND_IO,      /* The system refused: a file, a socket, a thread. */
+    ERROR_KIND_MEMORY,  /* The memory limit or the system's memory was reached. */
+    ERROR_KIND_CORRUPT, /* Recorded or received data is not what it should be. */
+    ERROR_KIND_USAGE,   /* A flag, pack, manifest or configuration is wrong. */
+};
+
+struct error {
+    enum error_kind kind;
+    char message[768];
+};
+
+/* Each returns false, so that a failing function can end with `return error_set(...)`. */
+bool error_set(struct error *err, enum error_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+bool error_setv(struct error *err, enum error_kind kind, const char *format, va_list args)
+    PRINTF_LIKE(3, 0);
+bool error_no_memory(struct error *err);
+
+/* Puts context and ": " in front of the message, and keeps the kind. */
+bool error_wrap(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Adds to the end of the message. */
+bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

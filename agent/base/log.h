@@ -1,0 +1,15 @@
+/* log.h: one-line messages for the operator, on standard error. Any thread may log, but not from
+ * the per-event path. Control characters in a message are replaced. */
+#ifndef BASE_LOG_H
+#define BASE_LOG_H
+
+#include "base/compiler.h"
+
+void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_error(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Shows a line on the terminal that the next status or message replaces. "" erases it. */
+void log_status(const char *text);
+
+#endif

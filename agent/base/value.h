@@ -1,0 +1,108 @@
+/* value.h: what a field, an expression, a table cell or a label holds. */
+#ifndef BASE_VALUE_H
+#define BASE_VALUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum value_type {
+    VALUE_NULL,
+    VALUE_BOOL,
+    VALUE_INT, /* Covers both the signed and the unsigned 64-bit range. */
+    VALUE_FLOAT,
+    VALUE_STR, /* Valid UTF-8 without NUL; not terminated. */
+    VALUE_GUID,
+    VALUE_ADDR, /* An IP address, and a port unless that is 0. */
+    VALUE_TIME, /* Nanoseconds since 1970, UTC. */
+    VALUE_DUR,  /* Nanoseconds. */
+};
+
+/* A zeroed value is null. It borrows whatever it points to. */
+struct value {
+    uint8_t type;    /* An enum value_type. */
+    bool negative;   /* INT: the number is `i`, below zero; otherwise it is `u`. */
+    uint16_t port;   /* ADDR. */
+    uint32_t length; /* Bytes pointed to: any for STR, 16 for GUID, 4 or 16 for ADDR; else 0. */
+    union {
+        uint64_t u; /* BOOL, INT. */
+        int64_t i;  /* INT, TIME, DUR. */
+        double f;
+        const char *text;
+        const uint8_t *bytes; /* A GUID as Windows stores it; an address in network order. */
+    };
+};
+
+static inline struct value value_null(void)
+{
+    return (struct value){.type = VALUE_NULL};
+}
+
+static inline struct value value_bool(bool truth)
+{
+    return (struct value){.type = VALUE_BOOL, .u = truth};
+}
+
+static inline struct value value_uint(uint64_t number)
+{
+    return (struct value){.type = VALUE_INT, .u = number};
+}
+
+static inline struct value value_int(int64_t number)
+{
+    return (struct value){.type = VALUE_INT, .negative = number < 0, .i = number};
+}
+
+static inline struct value value_float(double number)
+{
+    return (struct value){.type = VALUE_FLOAT, .f = number};
+}
+
+static inline struct value value_str(const char *text, size_t length)
+{
+    return (struct value){.type = VALUE_STR, .length = (uint32_t)length, .text = text};
+}
+
+static inline struct value value_guid(const uint8_t *bytes)
+{
+    return (struct value){.type = VALUE_GUID, .length = 16, .bytes = bytes};
+}
+
+static inline struct value value_addr(const uint8_t *bytes, size_t length, uint16_t port)
+{
+    return (struct value){
+        .type = VALUE_ADDR, .port = port, .length = (uint32_t)length, .bytes = bytes};
+}
+
+static inline struct value value_time(int64_t unix_ns)
+{
+    return (struct value){.type = VALUE_TIME, .i = unix_ns};
+}
+
+static inline struct value value_dur(int64_t ns)
+{
+    return (struct value){.type = VALUE_DUR, .i = ns};
+}
+
+static inline bool value_has_bytes(struct value value)
+{
+    return value.type == VALUE_STR || value.type == VALUE_GUID || value.type == VALUE_ADDR;
+}
+
+/* For INT and FLOAT; TIME and DUR give seconds. */
+double value_to_double(struct value value);
+
+/* Negative, zero or positive. Ints and floats compare by number, other mixed types by type. */
+int value_compare(struct value a, struct value b);
+
+enum { VALUE_TEXT_SIZE = 64 };
+
+/* The value as a STR: itself, or NUL-ended text in `out`. Null gives the empty text, a float the
+ * fewest digits that read back the same (or NaN, +Inf, -Inf), a duration seconds, a time
+ * ISO 8601. */
+struct value value_to_text(struct value value, char out[VALUE_TEXT_SIZE]);
+
+/* The name that packs use: "int", "str" and so on. */
+const char *value_type_name(enum value_type type);
+
+#endif

@@ -1,0 +1,46 @@
+/* catalog.h: every schema that is known, and which of them describes an event. One thread. */
+#ifndef SCHEMA_CATALOG_H
+#define SCHEMA_CATALOG_H
+
+#include "base/error.h"
+#include "base/suggestion.h"
+#include "schema/schema.h"
+
+struct catalog;
+
+/* Starts with the built-in schemas. */
+struct catalog *catalog_create(struct error *err);
+void catalog_destroy(struct catalog *catalog);
+
+/* Loads a manifest, or each *.man and *.xml file of a folder. */
+bool catalog_load_manifests(struct catalog *catalog, const char *path, struct error *err);
+
+/* Show it every event, in order: it takes in those that carry schemas, and costs the others a few
+ * instructions. */
+void catalog_observe(struct catalog *catalog, const struct event *event);
+
+/* The event's schema, or NULL. A TraceLogging event is read by its own metadata. For the others
+ * the order is: the user's manifests, schemas found in the trace, the built-in ones. */
+const struct schema *catalog_find(struct catalog *catalog, const struct event *event);
+
+/* Schemas in the trace that were malformed or over a limit. */
+uint64_t catalog_refused_count(const struct catalog *catalog);
+
+/* Finds a provider by name, ignoring case. Kernel classes are named "kernel/Process" and so on. */
+bool catalog_find_provider(const struct catalog *catalog, const char *name, struct guid *guid);
+
+/* NULL if it is not known. */
+const char *catalog_provider_name(const struct catalog *catalog, const struct guid *guid);
+
+void catalog_suggest_provider(const struct catalog *catalog, struct suggestion *suggestion);
+
+/* Calls `visit`, in a fixed order, for each schema of a provider that catalog_find could return
+ * before any event has been seen. */
+void catalog_visit_schemas(const struct catalog *catalog, const struct guid *provider,
+                           void (*visit)(void *context, const struct schema *schema),
+                           void *context);
+
+/* The GUID that TraceLogging and EventSource derive from a provider's name. */
+struct guid catalog_guid_from_name(const char *name);
+
+#endif

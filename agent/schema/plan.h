@@ -1,0 +1,39 @@
+/* plan.h: finds chosen fields in a payload and looks at no more of it than that takes. */
+#ifndef SCHEMA_PLAN_H
+#define SCHEMA_PLAN_H
+
+#include "base/arena.h"
+#include "schema/schema.h"
+
+enum { PLAN_MAX_FIELDS = 64 };
+
+struct plan;
+
+/* Where a field's data is, without any count before it or terminator after it. */
+struct field_place {
+    const uint8_t *bytes; /* NULL if the payload does not hold the field. */
+    size_t size;
+};
+
+/* `fields` holds `count` indexes of top-level fields, in any order. The plan lives in `arena`.
+ * Returns NULL when memory runs out. */
+const struct plan *plan_create(struct arena *arena, const struct schema *schema,
+                               uint8_t pointer_size, const int *fields, size_t count);
+
+/* Fills places[i] for fields[i]. It neither allocates nor converts. */
+void plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
+                 struct field_place *places);
+
+/* Room for the text of the values of one event. */
+struct scratch {
+    char *next;
+    size_t left;
+};
+
+/* The value of a located field, of type schema_field_type(field), or null where the bytes mean
+ * "none" (an unset FILETIME, an unknown address family). It points into the payload or takes room
+ * from `scratch`; text that does not fit there is cut between characters. */
+struct value field_read(const struct schema_field *field, struct field_place place,
+                        struct scratch *scratch);
+
+#endif

@@ -1,0 +1,36 @@
+/* stats.h: what became of the items, spans or data points, that an OTLP exporter was given. */
+#ifndef EXPORTERS_OTLP_STATS_H
+#define EXPORTERS_OTLP_STATS_H
+
+#include <stdint.h>
+
+enum otlp_signal { OTLP_SIGNAL_METRICS, OTLP_SIGNAL_SPANS, OTLP_SIGNAL_COUNT };
+
+enum otlp_drop {
+    OTLP_DROP_QUEUE_FULL,
+    OTLP_DROP_EXPIRED,   /* The receiver kept failing for `retry_for_ns`. */
+    OTLP_DROP_TOO_LARGE, /* Even alone in a request. */
+    OTLP_DROP_NO_MEMORY,
+    OTLP_DROP_SHUTDOWN,
+    OTLP_DROP_COUNT,
+};
+
+/* Always, accepted = delivered + rejected + dropped + superseded + queued. */
+struct otlp_stats {
+    uint64_t accepted;
+    uint64_t delivered;
+    uint64_t rejected; /* The receiver answered, and refused them for good. */
+    uint64_t dropped[OTLP_DROP_COUNT];
+    uint64_t superseded; /* A newer snapshot took their place, so they are no loss. */
+    uint64_t queued;     /* Those being sent too. */
+    uint64_t queued_bytes;
+    uint64_t retries; /* In requests. */
+};
+
+/* Rejected, or dropped for any reason. */
+uint64_t otlp_stats_lost(const struct otlp_stats *stats);
+
+/* A label value, such as "queue_full". */
+const char *otlp_drop_name(enum otlp_drop reason);
+
+#endif

@@ -1,0 +1,140 @@
+"""Fixtures of the end-to-end tests.
+
+ETWMETER                 the Linux executable (build/linux/etwmeter); demo_trace lies beside it
+ETWMETER_EXE             the Windows executable (build/windows/etwmeter.exe)
+ETWMETER_SHARED          the folder of real traces and manifests (../shared)
+ETWMETER_REQUIRE_SHARED  1 makes tests fail, rather than skip, without that folder
+"""
+
+import contextlib
+import hashlib
+import json
+import lzma
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from processes import ROOT, Program, run
+
+
+def path_setting(name, default):
+    return Path(os.environ.get(name) or default).resolve()
+
+
+LINUX_BUILD = path_setting("ETWMETER", ROOT / "build/linux/etwmeter")
+WINDOWS_BUILD = path_setting("ETWMETER_EXE", ROOT / "build/windows/etwmeter.exe")
+SHARED = path_setting("ETWMETER_SHARED", ROOT.parent / "shared")
+CACHE = path_setting("ETWMETER_CACHE", path_setting("XDG_CACHE_HOME", Path.home() / ".cache")
+                     / "etwmeter")
+TRACE_NAMES = sorted(
+    path.name.removesuffix(".expected.json") for path in SHARED.glob("etl/*.expected.json")
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "etwmeter_exe" in item.fixturenames:
+            item.add_marker(pytest.mark.wine)
+
+
+def close_all(started, keep=0):
+    with contextlib.ExitStack() as stack:
+        for background in started[keep:]:
+            stack.callback(background.close)
+        del started[keep:]
+
+
+@pytest.fixture(scope="session")
+def started():
+    """The background programs. Those that a module's fixture starts last to the end of the run."""
+    programs = []
+    yield programs
+    close_all(programs)
+
+
+@pytest.fixture(autouse=True)
+def close_what_the_test_started(started):
+    before = len(started)
+    yield
+    close_all(started, keep=before)
+
+
+def built(path, command):
+    if not path.exists():
+        pytest.fail(f"{path} is missing: run {command}", pytrace=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def etwmeter(started):
+    """etwmeter(*args, expect=0, cwd=, env=, timeout=), .start(*args) and .path: see Program."""
+    return Program(built(LINUX_BUILD, "./dev build"), started)
+
+
+@pytest.fixture(scope="session")
+def etwmeter_exe(started):
+    """The same for the Windows build under Wine. A test that uses it is marked `wine`."""
+    return Program(built(WINDOWS_BUILD, "./dev build windows"), started)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not TRACE_NAMES:
+        reason = f"the real traces are absent: no {SHARED}/etl"
+        if os.environ.get("ETWMETER_REQUIRE_SHARED") == "1":
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
+    return SHARED
+
+
+@pytest.fixture(params=TRACE_NAMES or ["absent"])
+def trace_name(request, shared):
+    """Each real trace in turn. With none there, one case is left to skip or fail."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def expected(shared):
+    """expected(name): the contents of NAME.expected.json."""
+    return lambda name: json.loads((shared / "etl" / f"{name}.expected.json").read_bytes())
+
+
+def unpack(packed, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with lzma.open(packed) as source:
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+            shutil.copyfileobj(source, partial)
+    os.chmod(partial.name, 0o444)
+    os.replace(partial.name, path)
+
+
+@pytest.fixture(scope="session")
+def trace(shared, expected):
+    """trace(name): the path of the raw NAME.etl. Copy it before changing it."""
+    checked = {}
+
+    def find(name):
+        if name not in checked:
+            sha256 = expected(name)["sha256"]
+            path = shared / "etl" / f"{name}.etl"
+            if not path.exists():
+                packed, path = f"{path}.xz", CACHE / "traces" / sha256[:16] / path.name
+                if not path.exists():
+                    unpack(packed, path)
+            assert hashlib.sha256(path.read_bytes()).hexdigest() == sha256, f"{path} has changed"
+            checked[name] = path
+        return checked[name]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def demo_trace(tmp_path_factory):
+    """The path of the synthetic trace that ./dev demo replays."""
+    path = tmp_path_factory.mktemp("demo") / "demo.etl"
+    run(built(LINUX_BUILD.with_name("demo_trace"), "./dev build"), path)
+    return path

@@ -37,6 +37,7 @@ glob_sources(cli_sources agent/cli/*.c)
 if(cli_sources)
   add_executable(etwmeter ${cli_sources})
   target_link_libraries(etwmeter PRIVATE runtime)
+  include(Install)
 endif()
 
 if(BUILD_TESTING)

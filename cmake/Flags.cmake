@@ -15,6 +15,8 @@ add_link_options(-fstack-protector-strong -Wl,--gc-sections)
 
 if(WIN32)
   add_compile_definitions(__USE_MINGW_ANSI_STDIO=1 WIN32_LEAN_AND_MEAN)
+  # MinGW's isnan and isfinite macros trip this warning. The Linux build still has it.
+  add_compile_options(-Wno-float-conversion)
   add_link_options(-static -Wl,--dynamicbase,--high-entropy-va,--nxcompat,--no-insert-timestamp)
 else()
   add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)

@@ -87,7 +87,12 @@ static inline int unit_note_mem(void **state)
 static inline int unit_check_mem(void **state)
 {
     (void)state;
-    assert_int_equal(mem_used(), *unit_mem_at_start());
+    mem_fail_at(0, false); /* A test that failed halfway must not starve the next one. */
+    if (mem_used() != *unit_mem_at_start()) {
+        print_error("leak: %lu bytes were in use before the test and %lu after it\n",
+                    (unsigned long)*unit_mem_at_start(), (unsigned long)mem_used());
+        return -1;
+    }
     return 0;
 }
 

@@ -1,0 +1,100 @@
+#include "exporters/tls/pem.h"
+
+#include <mbedtls/error.h>
+#include <mbedtls/pk.h>
+#include <mbedtls/psa_util.h>
+#include <mbedtls/x509_crt.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/mem.h"
+
+static bool read_pem(const char *path, const char *marker, const char *what, struct buffer *pem,
+                     struct error *err)
+{
+    if (!file_read_text(path, TLS_PEM_MAX_BYTES, pem, err)) {
+        return false;
+    }
+    if (pem->length == 0 || strstr(pem->data, marker) == NULL) {
+        return error_set(err, ERROR_KIND_USAGE, "it holds no %s in PEM form", what);
+    }
+    return true;
+}
+
+/* mbedTLS has many codes for a failed allocation, so the allocator is asked instead: `refusals` is
+ * its count from before the work. */
+static bool fail_with(struct error *err, uint64_t refusals, const char *what, int status)
+{
+    if (mem_refusal_count() != refusals) {
+        return error_no_memory(err);
+    }
+    char cause[160] = "";
+    if (status < 0) {
+        mbedtls_strerror(status, cause, sizeof cause);
+    }
+    return error_set(err, ERROR_KIND_USAGE, "%s%s%s", what, status < 0 ? ": " : "", cause);
+}
+
+/* Returns how many certificates could not be read, or a negative code if none could. mbedTLS knows
+ * PEM by a length that counts the terminator. */
+static int parse_certificates(mbedtls_x509_crt *certificates, const struct buffer *pem)
+{
+    mbedtls_x509_crt_init(certificates);
+    return mbedtls_x509_crt_parse(certificates, (const unsigned char *)pem->data, pem->length + 1);
+}
+
+static bool load_certificates(const char *path, bool need_all, struct buffer *pem,
+                              struct error *err)
+{
+    if (!read_pem(path, "-----BEGIN CERTIFICATE-----", "certificate", pem, err)) {
+        return false;
+    }
+    uint64_t refusals = mem_refusal_count();
+    mbedtls_x509_crt certificates;
+    int status = parse_certificates(&certificates, pem);
+    mbedtls_x509_crt_free(&certificates);
+    return status == 0 || (status > 0 && !need_all) ||
+           fail_with(err, refusals, "a certificate in it cannot be read", status);
+}
+
+bool tls_pem_load_authorities(const char *path, struct buffer *pem, struct error *err)
+{
+    return load_certificates(path, false, pem, err);
+}
+
+bool tls_pem_load_chain(const char *path, struct buffer *pem, struct error *err)
+{
+    return load_certificates(path, true, pem, err);
+}
+
+static bool belongs_to(const mbedtls_pk_context *key, const struct buffer *chain)
+{
+    mbedtls_x509_crt certificates;
+    bool matches = parse_certificates(&certificates, chain) == 0 &&
+                   mbedtls_pk_check_pair(&certificates.pk, key, mbedtls_psa_get_random,
+                                         MBEDTLS_PSA_RANDOM_STATE) == 0;
+    mbedtls_x509_crt_free(&certificates);
+    return matches;
+}
+
+bool tls_pem_load_key(const char *path, const struct buffer *chain, struct buffer *pem,
+                      struct error *err)
+{
+    if (!read_pem(path, "PRIVATE KEY-----", "private key", pem, err)) {
+        return false;
+    }
+    if (strstr(pem->data, "ENCRYPTED") != NULL) {
+        return error_set(err, ERROR_KIND_USAGE, "the key is encrypted; save it without a password");
+    }
+    uint64_t refusals = mem_refusal_count();
+    mbedtls_pk_context key;
+    mbedtls_pk_init(&key);
+    int status = mbedtls_pk_parse_key(&key, (const unsigned char *)pem->data, pem->length + 1, NULL,
+                                      0, mbedtls_psa_get_random, MBEDTLS_PSA_RANDOM_STATE);
+    bool matches = status == 0 && belongs_to(&key, chain);
+    mbedtls_pk_free(&key);
+    if (status != 0) {
+        return fail_with(err, refusals, "the key cannot be read", status);
+    }
+    return matches || fail_with(err, refusals, "the key does not belong to the certificate", 0);
+}

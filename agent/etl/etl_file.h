@@ -1,0 +1,56 @@
+/* etl_file.h: one trace file as a run of parts: buffers, and gaps where none can be found. */
+#ifndef ETL_ETL_FILE_H
+#define ETL_ETL_FILE_H
+
+#include "base/file.h"
+#include "etl/logfile_header.h"
+
+enum { ETL_FILE_VIEW_BYTES = 2048 };
+
+struct etl_file {
+    char *path;
+    struct file file;
+    struct logfile_header header;
+    uint64_t damaged_parts;
+    uint64_t skipped_bytes;
+
+    /* The bytes last read in looking for a buffer header. */
+    uint64_t view_offset;
+    size_t view_length;
+    uint8_t view[ETL_FILE_VIEW_BYTES];
+};
+
+struct etl_buffer {
+    uint64_t offset;
+    uint32_t stored_bytes;  /* In the file, with the header. */
+    uint32_t content_bytes; /* To the end of the records, with the header, once expanded. */
+    bool compressed;
+    bool cut; /* Its header claims more than `stored_bytes`. */
+};
+
+enum etl_part_kind { ETL_PART_BUFFER, ETL_PART_ZEROS, ETL_PART_GARBAGE };
+
+struct etl_part {
+    enum etl_part_kind kind;
+    uint64_t end; /* Where the next part starts. */
+
+    /* For ETL_PART_BUFFER. */
+    struct etl_buffer buffer;
+    uint64_t sequence;
+    uint16_t cpu; /* Below ETL_MAX_CPUS. */
+};
+
+/* Errors here give the cause only. Whether or not this succeeds, etl_file_close follows. */
+bool etl_file_open(struct etl_file *file, const char *path, struct error *err);
+void etl_file_close(struct etl_file *file);
+
+/* `offset` is 0 or the end of a part, and within the file. The time taken is linear in the size of
+ * the part. */
+bool etl_file_read_part(struct etl_file *file, uint64_t offset, struct etl_part *part,
+                        struct error *err);
+
+/* Counts a damaged place and describes it, path included, in `err`. */
+void etl_file_report(struct etl_file *file, uint64_t offset, uint64_t skipped_bytes,
+                     const char *cause, struct error *err);
+
+#endif

@@ -1,0 +1,313 @@
+#include "etl/record.h"
+
+enum { MARKER_TRACE = 0xC0, MARKER_WPP = 0x90 };
+
+/* The third byte, for MARKER_TRACE. */
+enum {
+    KIND_SYSTEM_32 = 0x01,
+    KIND_SYSTEM_64 = 0x02,
+    KIND_COMPACT_32 = 0x03,
+    KIND_COMPACT_64 = 0x04,
+    KIND_CLASSIC_32 = 0x0A,
+    KIND_INSTANCE_32 = 0x0B,
+    KIND_PERFINFO_32 = 0x10,
+    KIND_PERFINFO_64 = 0x11,
+    KIND_EVENT_32 = 0x12,
+    KIND_EVENT_64 = 0x13,
+    KIND_CLASSIC_64 = 0x14,
+    KIND_INSTANCE_64 = 0x15,
+};
+
+enum {
+    SMALLEST_HEADER_BYTES = 8,
+    PERFINFO_HEADER_BYTES = 16,
+    COMPACT_HEADER_BYTES = 24,
+    SYSTEM_HEADER_BYTES = 32,
+    CLASSIC_HEADER_BYTES = 48,
+    INSTANCE_HEADER_BYTES = 72,
+    EVENT_HEADER_BYTES = 80,
+    ITEM_HEADER_BYTES = 8,
+};
+
+enum { EVENT_FLAG_EXTENDED = 0x01, ITEM_FLAG_MORE = 0x01, HOOK_IMAGE_LOAD = 0x030A };
+
+enum {
+    WPP_SEQUENCE = 0x01,
+    WPP_GUID = 0x02,
+    WPP_COMPONENT = 0x04,
+    WPP_STAMP = 0x08 | 0x10,
+    WPP_THREAD_AND_PROCESS = 0x20,
+    WPP_32_BIT = 0x40,
+    WPP_64_BIT = 0x80,
+};
+
+#define CLASS(a, b, c, d, e) &(const struct guid)GUID_INIT(a, b, c, d, e)
+
+enum { GROUP_IMAGE = 0x14 };
+
+static const struct guid *const kernel_classes[UINT8_MAX + 1] = {
+    [0x00] = CLASS(0x68fdd900, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3), /* EventTrace */
+    [0x01] = CLASS(0x3d6fa8d4, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* DiskIo */
+    [0x02] = CLASS(0x3d6fa8d3, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* PageFault */
+    [0x03] = CLASS(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* Process */
+    [0x04] = CLASS(0x90cbdc39, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3), /* FileIo */
+    [0x05] = CLASS(0x3d6fa8d1, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* Thread */
+    [0x06] = CLASS(0x9a280ac0, 0xc8e0, 0x11d1, 0x84e2, 0x00c04fb998a2), /* TcpIp */
+    [0x08] = CLASS(0xbf3a50c5, 0xa9c9, 0x4988, 0xa005, 0x2df0b7c80f80), /* UdpIp */
+    [0x09] = CLASS(0xae53722e, 0xc863, 0x11d2, 0x8659, 0x00c04fa321a1), /* Registry */
+    [0x0A] = CLASS(0x13976d09, 0xa327, 0x438c, 0x950b, 0x7f03192815c7), /* DbgPrint */
+    [0x0B] = CLASS(0x01853a65, 0x418f, 0x4f36, 0xaefc, 0xdc0f1d2fd235), /* SystemConfig */
+    [0x0F] = CLASS(0xce1dbfb4, 0x137e, 0x4da6, 0x87b0, 0x3f59aa102cbc), /* PerfInfo */
+    [0x11] = CLASS(0x89497f50, 0xeffe, 0x4440, 0x8cf2, 0xce6b1cdcaca7), /* Object */
+    [0x14] = CLASS(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518), /* Image */
+    [0x18] = CLASS(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3), /* StackWalk */
+    [0x1A] = CLASS(0x45d8cccd, 0x539f, 0x4b72, 0xa8b7, 0x5c683142609a), /* ALPC */
+    [0x1B] = CLASS(0xd837ca92, 0x12b9, 0x44a5, 0xad6a, 0x3a65b3578aa8), /* SplitIo */
+};
+
+/* The first field of these takes the group's or the component's number. */
+static const struct guid unknown_group = GUID_INIT(0, 0, 0x8000, 0x8000, 0x6b65726e656c);
+static const struct guid wpp_component = GUID_INIT(0, 0, 0x8000, 0x8000, 0x000000777070);
+
+static inline const struct guid *make_up_provider(struct etl_record *record,
+                                                  const struct guid *pattern, uint32_t number)
+{
+    record->made_up_provider = *pattern;
+    for (size_t i = 0; i < sizeof number; i++) {
+        record->made_up_provider.bytes[i] = GUID_BYTE(number, i);
+    }
+    return &record->made_up_provider;
+}
+
+/* A struct guid is only bytes, so it may lie anywhere. */
+static inline const struct guid *guid_at(const uint8_t *bytes)
+{
+    return (const struct guid *)bytes;
+}
+
+static inline size_t set_payload(struct event *event, const uint8_t *bytes, size_t start,
+                                 size_t size)
+{
+    event->payload = bytes + start;
+    event->payload_size = (uint32_t)(size - start);
+    return size;
+}
+
+/* Clears what only the event header has. */
+static inline void start_legacy(struct event *event, enum event_kind kind, uint8_t pointer_size)
+{
+    event->kind = (uint8_t)kind;
+    event->pointer_size = pointer_size;
+    event->keywords = 0;
+    event->task = 0;
+    event->level = 0;
+    event->channel = 0;
+    event->activity = NULL;
+    event->extended = NULL;
+    event->extended_size = 0;
+}
+
+/* All headers with a thread and a process have them, and the stamp, in the same place. */
+static inline void read_origin(struct event *event, const uint8_t *bytes)
+{
+    event->tid = load_u32le(bytes + 8);
+    event->pid = load_u32le(bytes + 12);
+    event->stamp = (int64_t)load_u64le(bytes + 16);
+}
+
+static inline size_t parse_kernel(struct etl_record *record, const uint8_t *bytes, size_t length,
+                                  size_t header_bytes, uint8_t pointer_size)
+{
+    size_t size = load_u16le(bytes + 4);
+    size_t start = header_bytes;
+    if (bytes[1] != 0) {
+        /* The version's high byte counts the hardware counter values after the header. */
+        start += sizeof(uint64_t) * ((bytes[1] & 7U) + (bytes[1] >> 7U));
+    }
+    if (size < start || size > length) {
+        return 0;
+    }
+    struct event *event = &record->event;
+    start_legacy(event, EVENT_KIND_CLASSIC, pointer_size);
+    if (header_bytes == PERFINFO_HEADER_BYTES) {
+        event->tid = EVENT_NO_ID;
+        event->pid = EVENT_NO_ID;
+        event->stamp = (int64_t)load_u64le(bytes + 8);
+    } else {
+        read_origin(event, bytes);
+    }
+    uint16_t hook = load_u16le(bytes + 6);
+    event->version = bytes[0];
+    event->id = event->opcode = (uint8_t)hook;
+    event->provider = kernel_classes[hook == HOOK_IMAGE_LOAD ? GROUP_IMAGE : hook >> 8];
+    if (event->provider == NULL) {
+        event->provider = make_up_provider(record, &unknown_group, hook >> 8);
+    }
+    return set_payload(event, bytes, start, size);
+}
+
+static inline size_t parse_classic(struct event *event, const uint8_t *bytes, size_t length,
+                                   size_t header_bytes, uint8_t pointer_size)
+{
+    size_t size = load_u16le(bytes);
+    if (size < header_bytes || size > length) {
+        return 0;
+    }
+    start_legacy(event, EVENT_KIND_CLASSIC, pointer_size);
+    event->id = event->opcode = bytes[4];
+    event->level = bytes[5];
+    event->version = load_u16le(bytes + 6);
+    read_origin(event, bytes);
+    event->provider = guid_at(bytes + 24);
+    return set_payload(event, bytes, header_bytes, size);
+}
+
+static inline size_t parse_extended(struct event *event, const uint8_t *bytes, size_t size)
+{
+    size_t end = EVENT_HEADER_BYTES;
+    for (bool more = true; more;) {
+        if (size - end < ITEM_HEADER_BYTES) {
+            return 0;
+        }
+        const uint8_t *item = bytes + end;
+        size_t item_size = load_u16le(item);
+        if (item_size < (size_t)ITEM_HEADER_BYTES + load_u16le(item + 6) ||
+            item_size > size - end) {
+            return 0;
+        }
+        if (load_u16le(item + 2) == EVENT_EXTENDED_METADATA) {
+            event->kind = EVENT_KIND_TRACELOGGING;
+        }
+        more = (item[4] & ITEM_FLAG_MORE) != 0;
+        end += item_size;
+    }
+    event->extended = bytes + EVENT_HEADER_BYTES;
+    event->extended_size = (uint32_t)(end - EVENT_HEADER_BYTES);
+    return set_payload(event, bytes, end, size);
+}
+
+static inline size_t parse_event(struct event *event, const uint8_t *bytes, size_t length,
+                                 uint8_t pointer_size)
+{
+    size_t size = load_u16le(bytes);
+    if (size < EVENT_HEADER_BYTES || size > length) {
+        return 0;
+    }
+    event->kind = EVENT_KIND_MANIFEST;
+    event->pointer_size = pointer_size;
+    read_origin(event, bytes);
+    event->provider = guid_at(bytes + 24);
+    event->id = load_u16le(bytes + 40);
+    event->version = bytes[42];
+    event->channel = bytes[43];
+    event->level = bytes[44];
+    event->opcode = bytes[45];
+    event->task = load_u16le(bytes + 46);
+    event->keywords = load_u64le(bytes + 48);
+    event->activity = guid_at(bytes + 64);
+    if ((bytes[4] & EVENT_FLAG_EXTENDED) != 0) {
+        return parse_extended(event, bytes, size);
+    }
+    event->extended = NULL;
+    event->extended_size = 0;
+    return set_payload(event, bytes, EVENT_HEADER_BYTES, size);
+}
+
+static uint8_t wpp_pointer_size(const struct etl_record *record, uint16_t flags)
+{
+    if ((flags & WPP_64_BIT) != 0) {
+        return 8;
+    }
+    return (flags & WPP_32_BIT) != 0 ? 4 : record->file_pointer_size;
+}
+
+/* Not inlined, so that the common kinds do not pay for its registers. */
+__attribute__((noinline)) static size_t parse_wpp(struct etl_record *record, const uint8_t *bytes,
+                                                  size_t length)
+{
+    size_t size = load_u16le(bytes);
+    uint16_t flags = load_u16le(bytes + 6);
+    if (size > length) {
+        return 0;
+    }
+    struct event *event = &record->event;
+    struct cursor fields = cursor_over(bytes, size);
+    cursor_take(&fields, SMALLEST_HEADER_BYTES + ((flags & WPP_SEQUENCE) != 0 ? 4 : 0));
+    if ((flags & WPP_GUID) != 0) {
+        event->provider = guid_at(cursor_take(&fields, sizeof(struct guid)));
+    } else {
+        uint32_t component = (flags & WPP_COMPONENT) != 0 ? cursor_u32le(&fields) : 0;
+        event->provider = make_up_provider(record, &wpp_component, component);
+    }
+    int64_t stamp = (flags & WPP_STAMP) != 0 ? (int64_t)cursor_u64le(&fields) : event->stamp;
+    bool has_origin = (flags & WPP_THREAD_AND_PROCESS) != 0;
+    event->tid = has_origin ? cursor_u32le(&fields) : EVENT_NO_ID;
+    event->pid = has_origin ? cursor_u32le(&fields) : EVENT_NO_ID;
+    if (fields.overrun) {
+        return 0;
+    }
+    start_legacy(event, EVENT_KIND_WPP, wpp_pointer_size(record, flags));
+    event->stamp = stamp;
+    event->id = load_u16le(bytes + 4);
+    event->opcode = 0;
+    event->version = 0;
+    return set_payload(event, bytes, size - fields.left, size);
+}
+
+size_t etl_record_parse(struct etl_record *record, const uint8_t *bytes, size_t length)
+{
+    if (length < SMALLEST_HEADER_BYTES) {
+        return 0;
+    }
+    if (bytes[3] != MARKER_TRACE) {
+        return bytes[3] == MARKER_WPP ? parse_wpp(record, bytes, length) : 0;
+    }
+    switch (bytes[2]) {
+    case KIND_SYSTEM_32:
+        return parse_kernel(record, bytes, length, SYSTEM_HEADER_BYTES, 4);
+    case KIND_SYSTEM_64:
+        return parse_kernel(record, bytes, length, SYSTEM_HEADER_BYTES, 8);
+    case KIND_COMPACT_32:
+        return parse_kernel(record, bytes, length, COMPACT_HEADER_BYTES, 4);
+    case KIND_COMPACT_64:
+        return parse_kernel(record, bytes, length, COMPACT_HEADER_BYTES, 8);
+    case KIND_PERFINFO_32:
+        return parse_kernel(record, bytes, length, PERFINFO_HEADER_BYTES, 4);
+    case KIND_PERFINFO_64:
+        return parse_kernel(record, bytes, length, PERFINFO_HEADER_BYTES, 8);
+    case KIND_CLASSIC_32:
+        return parse_classic(&record->event, bytes, length, CLASSIC_HEADER_BYTES, 4);
+    case KIND_CLASSIC_64:
+        return parse_classic(&record->event, bytes, length, CLASSIC_HEADER_BYTES, 8);
+    case KIND_INSTANCE_32:
+        return parse_classic(&record->event, bytes, length, INSTANCE_HEADER_BYTES, 4);
+    case KIND_INSTANCE_64:
+        return parse_classic(&record->event, bytes, length, INSTANCE_HEADER_BYTES, 8);
+    case KIND_EVENT_32:
+        return parse_event(&record->event, bytes, length, 4);
+    case KIND_EVENT_64:
+        return parse_event(&record->event, bytes, length, 8);
+    default:
+        return 0;
+    }
+}
+
+bool etl_record_is_marker(uint8_t byte)
+{
+    return byte == MARKER_TRACE || byte == MARKER_WPP;
+}
+
+const char *etl_record_explain(const uint8_t *bytes, size_t length, size_t *size)
+{
+    *size = 0;
+    if (length < SMALLEST_HEADER_BYTES || !etl_record_is_marker(bytes[3])) {
+        return "no record starts here";
+    }
+    size_t claimed = load_u16le(bytes);
+    if (bytes[3] == MARKER_TRACE && (bytes[2] == KIND_EVENT_32 || bytes[2] == KIND_EVENT_64) &&
+        claimed >= EVENT_HEADER_BYTES && claimed <= length) {
+        *size = claimed;
+        return "a record's extended data is malformed";
+    }
+    return "a record has an unknown kind or an impossible size";
+}

@@ -12,7 +12,8 @@ struct catalog;
 struct catalog *catalog_create(struct error *err);
 void catalog_destroy(struct catalog *catalog);
 
-/* Loads a manifest, or each *.man and *.xml file of a folder. */
+/* Loads a manifest, or each *.man and *.xml file of a folder. A later layout of an event replaces
+ * an earlier one. After a failure the catalog may hold a part of the file. */
 bool catalog_load_manifests(struct catalog *catalog, const char *path, struct error *err);
 
 /* Show it every event, in order: it takes in those that carry schemas, and costs the others a few
@@ -20,16 +21,19 @@ bool catalog_load_manifests(struct catalog *catalog, const char *path, struct er
 void catalog_observe(struct catalog *catalog, const struct event *event);
 
 /* The event's schema, or NULL. A TraceLogging event is read by its own metadata. For the others
- * the order is: the user's manifests, schemas found in the trace, the built-in ones. */
+ * the order is: the user's manifests, schemas embedded in the same trace, the built-in ones, those
+ * embedded in another trace, the manifest that the event's process sent. The built-in kernel
+ * classes come before embedded ones, and a schema whose layout is unknown after all others. */
 const struct schema *catalog_find(struct catalog *catalog, const struct event *event);
 
 /* Schemas in the trace that were malformed or over a limit. */
 uint64_t catalog_refused_count(const struct catalog *catalog);
 
-/* Finds a provider by name, ignoring case. Kernel classes are named "kernel/Process" and so on. */
+/* Finds a provider by name, ignoring case, among the user's manifests and the built-in schemas.
+ * Kernel classes are named "kernel/Process" and so on. */
 bool catalog_find_provider(const struct catalog *catalog, const char *name, struct guid *guid);
 
-/* NULL if it is not known. */
+/* NULL if it is not known. A name that came from a trace is valid UTF-8, but untrusted. */
 const char *catalog_provider_name(const struct catalog *catalog, const struct guid *guid);
 
 void catalog_suggest_provider(const struct catalog *catalog, struct suggestion *suggestion);
@@ -40,7 +44,8 @@ void catalog_visit_schemas(const struct catalog *catalog, const struct guid *pro
                            void (*visit)(void *context, const struct schema *schema),
                            void *context);
 
-/* The GUID that TraceLogging and EventSource derive from a provider's name. */
+/* The GUID that TraceLogging and EventSource derive from a provider's name, which is UTF-8. Only
+ * ASCII letters may differ in case from the provider's own spelling. */
 struct guid catalog_guid_from_name(const char *name);
 
 #endif

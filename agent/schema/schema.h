@@ -6,8 +6,80 @@
 #include "base/value.h"
 #include "event/event.h"
 
+enum {
+    SCHEMA_MAX_FIELDS = 1024, /* Members of structs included. */
+    SCHEMA_MAX_DEPTH = 16,    /* Structs within structs. */
+    SCHEMA_MAX_NAME_BYTES = 512,
+};
+
+/* How a field is stored. Up to FIELD_IN_HEX64 the numbers are those of Windows. */
+enum field_in_type {
+    FIELD_IN_UNKNOWN, /* Neither this field nor a later one can be found. */
+    FIELD_IN_UTF16,
+    FIELD_IN_ANSI,
+    FIELD_IN_INT8,
+    FIELD_IN_UINT8,
+    FIELD_IN_INT16,
+    FIELD_IN_UINT16,
+    FIELD_IN_INT32,
+    FIELD_IN_UINT32,
+    FIELD_IN_INT64,
+    FIELD_IN_UINT64,
+    FIELD_IN_FLOAT,
+    FIELD_IN_DOUBLE,
+    FIELD_IN_BOOL32,
+    FIELD_IN_BINARY,
+    FIELD_IN_GUID,
+    FIELD_IN_POINTER,
+    FIELD_IN_FILETIME,
+    FIELD_IN_SYSTEMTIME,
+    FIELD_IN_SID,
+    FIELD_IN_HEX32,
+    FIELD_IN_HEX64,
+    FIELD_IN_TOKEN_SID, /* A TOKEN_USER and then a SID, or four zero bytes. */
+    FIELD_IN_STRUCT,
+};
+
+/* What a field means. The numbers are those of Windows, which has more than are named here. */
+enum field_out_type {
+    FIELD_OUT_DEFAULT = 0,
+    FIELD_OUT_STRING = 1,
+    FIELD_OUT_DATETIME = 2,
+    FIELD_OUT_BOOLEAN = 13,
+    FIELD_OUT_PORT = 22,
+    FIELD_OUT_IPV4 = 23,
+    FIELD_OUT_IPV6 = 24,
+    FIELD_OUT_SOCKADDR = 25,
+};
+
+/* Where a length or a count comes from. */
+enum extent_kind {
+    EXTENT_NONE,     /* A length follows from the type or a terminator; a field is no array. */
+    EXTENT_FIXED,    /* It is `value`. */
+    EXTENT_FIELD,    /* It is in the earlier field whose index is `value`. */
+    EXTENT_PREFIX,   /* It is in a u16 before the data. */
+    EXTENT_REST,     /* As much as the payload holds. */
+    EXTENT_BYTES,    /* For lengths only: a u16 before the data counts its bytes, */
+    EXTENT_BYTES_BE, /* or a big-endian u16, */
+    EXTENT_BYTES_32, /* or a u32. */
+};
+
+struct extent {
+    uint8_t kind; /* An enum extent_kind. */
+    uint16_t value;
+};
+
 struct schema_field {
     const char *name;
+    struct extent length;  /* Of one element: in UTF-16 units for such text, else in bytes. */
+    struct extent count;   /* Elements of an array. */
+    uint16_t first_member; /* A struct's members are a run of the schema's fields. */
+    uint16_t member_count;
+    uint8_t in_type;    /* An enum field_in_type. */
+    uint8_t out_type;   /* An enum field_out_type. */
+    uint8_t value_type; /* What schema_field_type returns. */
+    bool is_extent;     /* It holds the length or count of a later field. */
+    bool is_optional;   /* An undamaged payload may end before it. */
 };
 
 struct schema {
@@ -18,7 +90,8 @@ struct schema {
     uint8_t kind; /* An enum event_kind. */
     uint8_t level;
     uint8_t opcode;
-    uint64_t keywords;
+    bool layout_unknown; /* A manifest gave no template: the event may have any fields. */
+    uint64_t keywords;   /* For a kernel class, the flag that enables the event. */
     const struct schema_field *fields; /* The top-level ones come first. */
     size_t top_count;
 };

@@ -1,0 +1,160 @@
+#include "schema/event_info.h"
+
+#include "base/utf.h"
+#include "schema/layout.h"
+#include "schema/walk.h"
+
+enum {
+    AT_EVENT_GUID = 16,
+    AT_DESCRIPTOR = 32,
+    AT_SOURCE = 48,
+    AT_PROVIDER_NAME = 52,
+    AT_TASK_NAME = 68,
+    AT_OPCODE_NAME = 72,
+    AT_PROPERTY_COUNT = 100,
+    AT_TOP_COUNT = 104,
+    AT_PROPERTIES = 112,
+    PROPERTY_BYTES = 24,
+};
+
+enum { SOURCE_MANIFEST = 0, SOURCE_MOF = 1 };
+
+enum {
+    PROPERTY_STRUCT = 0x1,
+    PROPERTY_LENGTH_IN_FIELD = 0x2,
+    PROPERTY_COUNT_IN_FIELD = 0x4,
+    PROPERTY_FIXED_LENGTH = 0x10,
+    PROPERTY_FIXED_COUNT = 0x20,
+};
+
+static struct cursor from(struct cursor info, size_t offset)
+{
+    cursor_take(&info, offset);
+    return info;
+}
+
+static uint32_t u32_at(struct cursor info, size_t offset)
+{
+    struct cursor rest = from(info, offset);
+    return cursor_u32le(&rest);
+}
+
+/* Returns the length of the text at `offset`, less the spaces that Windows leaves at its end. */
+static size_t read_text(struct cursor info, uint32_t offset, char *out, size_t capacity)
+{
+    struct cursor text = from(info, offset);
+    if (offset == 0 || text.overrun) {
+        return 0;
+    }
+    size_t size = walk_text_size(text.next, text.left < 2 * capacity ? text.left : 2 * capacity, 2);
+    size_t length = utf8_from_utf16le(out, capacity, text.next, size / 2);
+    while (length > 0 && out[length - 1] == ' ') {
+        length--;
+    }
+    return length;
+}
+
+size_t event_info_provider_name(struct cursor info, char out[SCHEMA_MAX_NAME_BYTES])
+{
+    /* A MOF class's events go by its GUID, not that of the provider that is named here. */
+    bool is_class = u32_at(info, AT_SOURCE) == SOURCE_MOF;
+    uint32_t offset = u32_at(info, is_class ? AT_TASK_NAME : AT_PROVIDER_NAME);
+    return read_text(info, offset, out, SCHEMA_MAX_NAME_BYTES);
+}
+
+static const char *copy_event_name(struct arena *arena, struct cursor info, uint8_t opcode)
+{
+    enum { PART_BYTES = SCHEMA_MAX_NAME_BYTES / 2 - 1 };
+    char name[SCHEMA_MAX_NAME_BYTES];
+    size_t length = read_text(info, u32_at(info, AT_TASK_NAME), name, PART_BYTES);
+    size_t start = length == 0 ? 0 : length + 1;
+    name[length] = '/';
+    size_t more =
+        opcode == 0 ? 0 : read_text(info, u32_at(info, AT_OPCODE_NAME), name + start, PART_BYTES);
+    return arena_copy(arena, name, more == 0 ? length : start + more);
+}
+
+static struct extent extent_of(uint16_t value, bool is_in_field, bool is_fixed)
+{
+    if (is_in_field) {
+        return (struct extent){EXTENT_FIELD, value};
+    }
+    return is_fixed ? (struct extent){EXTENT_FIXED, value} : (struct extent){EXTENT_NONE, 0};
+}
+
+static bool read_property(struct arena *arena, struct cursor info, size_t index,
+                          struct schema_field *field, struct error *err)
+{
+    struct cursor property = from(info, AT_PROPERTIES + index * PROPERTY_BYTES);
+    uint32_t flags = cursor_u32le(&property);
+    uint32_t name_offset = cursor_u32le(&property);
+    uint16_t in_type = cursor_u16le(&property);
+    uint16_t out_type = cursor_u16le(&property);
+    cursor_take(&property, 4); /* The name of its value map. */
+    uint16_t count = cursor_u16le(&property);
+    uint16_t length = cursor_u16le(&property);
+    if (name_offset >= info.left) {
+        return error_set(err, ERROR_KIND_CORRUPT, "a field's name lies outside the schema");
+    }
+    field->count = extent_of(count, (flags & PROPERTY_COUNT_IN_FIELD) != 0,
+                             count > 1 || (count == 0 && (flags & PROPERTY_FIXED_COUNT) != 0));
+    field->length = extent_of(length, (flags & PROPERTY_LENGTH_IN_FIELD) != 0,
+                              length > 0 || (flags & PROPERTY_FIXED_LENGTH) != 0);
+    if ((flags & PROPERTY_STRUCT) != 0) {
+        field->in_type = FIELD_IN_STRUCT;
+        field->first_member = in_type;
+        field->member_count = out_type;
+    } else {
+        layout_set_in_type(field, in_type);
+        field->out_type = out_type <= UINT8_MAX ? (uint8_t)out_type : FIELD_OUT_DEFAULT;
+    }
+    char name[SCHEMA_MAX_NAME_BYTES];
+    field->name = arena_copy(arena, name, read_text(info, name_offset, name, sizeof name));
+    return field->name != NULL || error_no_memory(err);
+}
+
+static void read_descriptor(struct cursor info, bool is_classic, struct schema *schema)
+{
+    struct cursor descriptor = from(info, AT_DESCRIPTOR);
+    uint16_t id = cursor_u16le(&descriptor);
+    schema->version = cursor_u8(&descriptor);
+    cursor_take(&descriptor, 1); /* The channel. */
+    schema->level = cursor_u8(&descriptor);
+    schema->opcode = cursor_u8(&descriptor);
+    cursor_take(&descriptor, 2); /* The task. */
+    schema->keywords = cursor_u64le(&descriptor);
+    schema->kind = is_classic ? EVENT_KIND_CLASSIC : EVENT_KIND_MANIFEST;
+    schema->id = is_classic ? schema->opcode : id;
+    memcpy(&schema->provider, info.next + (is_classic ? AT_EVENT_GUID : 0), sizeof(struct guid));
+}
+
+bool event_info_parse(struct arena *arena, struct cursor info, struct schema *schema,
+                      struct error *err)
+{
+    uint32_t source = u32_at(info, AT_SOURCE);
+    struct layout layout = {.top_count = u32_at(info, AT_TOP_COUNT),
+                            .count = u32_at(info, AT_PROPERTY_COUNT)};
+    if (layout.count > SCHEMA_MAX_FIELDS) {
+        return error_set(err, ERROR_KIND_CORRUPT, "more than %d fields", SCHEMA_MAX_FIELDS);
+    }
+    if (layout.top_count > layout.count ||
+        info.left < AT_PROPERTIES + layout.count * PROPERTY_BYTES) {
+        return error_set(err, ERROR_KIND_CORRUPT, "the schema is cut short");
+    }
+    if (source != SOURCE_MANIFEST && source != SOURCE_MOF) {
+        return error_set(err, ERROR_KIND_CORRUPT, "the schema is not of a manifest or MOF event");
+    }
+    layout.fields = arena_array(arena, layout.count, sizeof *layout.fields);
+    *schema = (struct schema){.fields = layout.fields, .top_count = layout.top_count};
+    read_descriptor(info, source == SOURCE_MOF, schema);
+    schema->name = copy_event_name(arena, info, schema->opcode);
+    if (layout.fields == NULL || schema->name == NULL) {
+        return error_no_memory(err);
+    }
+    for (size_t i = 0; i < layout.count; i++) {
+        if (!read_property(arena, info, i, &layout.fields[i], err)) {
+            return false;
+        }
+    }
+    return layout_finish(&layout, err);
+}

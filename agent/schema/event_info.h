@@ -1,0 +1,17 @@
+/* event_info.h: schemas from TRACE_EVENT_INFO, the form in which Windows describes an event and
+ * in which merging writes that description into a trace. */
+#ifndef SCHEMA_EVENT_INFO_H
+#define SCHEMA_EVENT_INFO_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "schema/schema.h"
+
+/* The names and fields live in `arena`. */
+bool event_info_parse(struct arena *arena, struct cursor info, struct schema *schema,
+                      struct error *err);
+
+/* Writes the provider's name without a terminator, and returns its length: 0 if there is none. */
+size_t event_info_provider_name(struct cursor info, char out[SCHEMA_MAX_NAME_BYTES]);
+
+#endif

@@ -1,0 +1,16 @@
+/* manifest_template.h: the fields of a manifest's <template>. */
+#ifndef SCHEMA_MANIFEST_TEMPLATE_H
+#define SCHEMA_MANIFEST_TEMPLATE_H
+
+#include "schema/layout.h"
+#include "schema/xml.h"
+
+/* The fields live in `arena`. On failure `*culprit` is the element that the error is about. */
+bool manifest_template_read(struct arena *arena, const struct xml_element *template,
+                            struct layout *layout, const struct xml_element **culprit,
+                            struct error *err);
+
+/* Reads a number as manifests write it: decimal, or hex after 0x. */
+bool manifest_parse_number(const char *text, uint64_t max, uint64_t *number);
+
+#endif

@@ -1,0 +1,137 @@
+#include "schema/plan.h"
+
+#include <assert.h>
+
+#include "schema/walk.h"
+
+/* A field whose size only the payload tells, or whose value a later field needs. The steps cut the
+ * payload into stretches, within which everything has a fixed offset. */
+struct step {
+    uint64_t offset; /* From the end of the step before. */
+    uint16_t field;
+};
+
+struct target {
+    uint64_t offset; /* From the end of the step before. */
+    uint64_t size;
+    uint16_t steps; /* Those to take first. */
+    uint8_t place;
+    bool is_step; /* The last of them is the field itself. */
+};
+
+struct plan {
+    const struct schema *schema;
+    const struct step *steps;
+    size_t target_count;
+    uint8_t pointer_size;
+    struct target targets[]; /* In payload order. */
+};
+
+static bool is_step(const struct schema_field *field, uint8_t pointer_size, uint64_t *size)
+{
+    return !walk_fixed_size(field, pointer_size, size) || field->is_extent;
+}
+
+static size_t count_steps(const struct schema *schema, uint8_t pointer_size, size_t field_count)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < field_count; i++) {
+        uint64_t size = 0;
+        count += is_step(&schema->fields[i], pointer_size, &size);
+    }
+    return count;
+}
+
+static size_t count_reached_fields(const int *fields, size_t count)
+{
+    size_t reached = 0;
+    for (size_t i = 0; i < count; i++) {
+        reached = (size_t)fields[i] >= reached ? (size_t)fields[i] + 1 : reached;
+    }
+    return reached;
+}
+
+const struct plan *plan_create(struct arena *arena, const struct schema *schema,
+                               uint8_t pointer_size, const int *fields, size_t count)
+{
+    size_t reached = count_reached_fields(fields, count);
+    assert(count <= PLAN_MAX_FIELDS && reached <= schema->top_count);
+    struct plan *plan = arena_alloc(arena, sizeof *plan + count * sizeof(struct target));
+    struct step *steps =
+        arena_array(arena, count_steps(schema, pointer_size, reached), sizeof *steps);
+    if (plan == NULL || steps == NULL) {
+        return NULL;
+    }
+    *plan = (struct plan){.schema = schema, .steps = steps, .pointer_size = pointer_size};
+
+    struct target next = {0};
+    for (size_t index = 0; index < reached; index++) {
+        next.is_step = is_step(&schema->fields[index], pointer_size, &next.size);
+        if (next.is_step) {
+            steps[next.steps++] = (struct step){next.offset, (uint16_t)index};
+        }
+        for (next.place = 0; next.place < count; next.place++) {
+            if ((size_t)fields[next.place] == index) {
+                plan->targets[plan->target_count++] = next;
+            }
+        }
+        next.offset = next.is_step ? 0 : next.offset + next.size;
+    }
+    return plan;
+}
+
+static struct field_place fixed_place(const struct target *target, const uint8_t *start,
+                                      size_t left)
+{
+    if (target->offset + target->size > left) {
+        return (struct field_place){NULL, 0};
+    }
+    return (struct field_place){start + target->offset, (size_t)target->size};
+}
+
+static bool take_step(struct walk *walk, const struct step *step, struct field_place *place)
+{
+    if (step->offset > walk->payload.left) {
+        return false;
+    }
+    cursor_take(&walk->payload, (size_t)step->offset);
+    return walk_field(walk, step->field, place);
+}
+
+/* Not inlined, so that a plan without steps does not pay for the walk's stack frame. */
+__attribute__((noinline)) static void locate_by_walking(const struct plan *plan, size_t first,
+                                                        struct cursor payload,
+                                                        struct field_place *places)
+{
+    struct walk walk;
+    walk_init(&walk, plan->schema, plan->pointer_size, payload.next, payload.left);
+    struct field_place last = {NULL, 0};
+    size_t taken = 0;
+    bool intact = true;
+    for (size_t i = first; i < plan->target_count; i++) {
+        const struct target *target = &plan->targets[i];
+        while (intact && taken < target->steps) {
+            intact = take_step(&walk, &plan->steps[taken++], &last);
+        }
+        if (!intact) {
+            places[target->place] = (struct field_place){NULL, 0};
+        } else if (target->is_step) {
+            places[target->place] = last;
+        } else {
+            places[target->place] = fixed_place(target, walk.payload.next, walk.payload.left);
+        }
+    }
+}
+
+void plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
+                 struct field_place *places)
+{
+    for (size_t i = 0; i < plan->target_count; i++) {
+        const struct target *target = &plan->targets[i];
+        if (target->steps != 0) {
+            locate_by_walking(plan, i, cursor_over(payload, size), places);
+            return;
+        }
+        places[target->place] = fixed_place(target, payload, size);
+    }
+}

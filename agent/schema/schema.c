@@ -1,0 +1,16 @@
+#include "schema/schema.h"
+
+int schema_find_field(const struct schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->top_count; i++) {
+        if (strcmp(schema->fields[i].name, name) == 0) {
+            return (int)i;
+        }
+    }
+    return -1;
+}
+
+enum value_type schema_field_type(const struct schema_field *field)
+{
+    return (enum value_type)field->value_type;
+}

@@ -1,0 +1,75 @@
+#include "schema/schema_set.h"
+
+#include "base/text.h"
+
+void schema_set_init(struct schema_set *set)
+{
+    set->arena = (struct arena){0};
+    map_init(&set->schemas, sizeof(const struct schema *));
+    map_init(&set->providers, sizeof(const char *));
+}
+
+void schema_set_deinit(struct schema_set *set)
+{
+    map_deinit(&set->providers);
+    map_deinit(&set->schemas);
+    arena_deinit(&set->arena);
+}
+
+bool schema_set_add(struct schema_set *set, const struct schema *schema)
+{
+    struct schema_key key = schema_key_of(schema);
+    const struct schema **slot = map_find(&set->schemas, &key, sizeof key);
+    if (slot != NULL && schema->layout_unknown && !(*slot)->layout_unknown) {
+        return true;
+    }
+    struct schema *copy = arena_alloc(&set->arena, sizeof *copy);
+    if (copy != NULL && slot == NULL) {
+        slot = map_insert(&set->schemas, &key, sizeof key);
+    }
+    if (copy == NULL || slot == NULL) {
+        return false;
+    }
+    *copy = *schema;
+    *slot = copy;
+    return true;
+}
+
+bool schema_set_add_provider(struct schema_set *set, const struct guid *guid, const char *name)
+{
+    const char *copy = arena_strdup(&set->arena, name);
+    const char **slot = map_find(&set->providers, guid, sizeof *guid);
+    if (copy != NULL && slot == NULL) {
+        slot = map_insert(&set->providers, guid, sizeof *guid);
+    }
+    if (copy == NULL || slot == NULL) {
+        return false;
+    }
+    *slot = copy;
+    return true;
+}
+
+const struct schema *schema_set_find(const struct schema_set *set, struct schema_key key)
+{
+    key.session = 0;
+    const struct schema **slot = map_find(&set->schemas, &key, sizeof key);
+    return slot == NULL ? NULL : *slot;
+}
+
+const char *schema_set_provider_name(const struct schema_set *set, const struct guid *guid)
+{
+    const char **slot = map_find(&set->providers, guid, sizeof *guid);
+    return slot == NULL ? NULL : *slot;
+}
+
+bool schema_set_find_provider(const struct schema_set *set, const char *name, struct guid *guid)
+{
+    for (const char **slot = map_oldest(&set->providers); slot != NULL; slot = map_newer(slot)) {
+        if (text_equal_nocase(*slot, name)) {
+            size_t length = 0;
+            memcpy(guid, map_key(&set->providers, slot, &length), sizeof *guid);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,51 @@
+#include "schema/schema_store.h"
+
+void schema_store_init(struct schema_store *store)
+{
+    *store = (struct schema_store){0};
+    map_init(&store->entries, sizeof(struct stored_schema));
+}
+
+void schema_store_deinit(struct schema_store *store)
+{
+    for (struct stored_schema *entry = map_oldest(&store->entries); entry != NULL;
+         entry = map_newer(entry)) {
+        arena_deinit(&entry->arena);
+    }
+    map_deinit(&store->entries);
+}
+
+static struct stored_schema *add(struct schema_store *store, struct cursor description,
+                                 schema_parser *parse, const struct event *event)
+{
+    if (store->entries.count >= SCHEMA_STORE_MAX_COUNT || store->bytes >= SCHEMA_STORE_MAX_BYTES) {
+        return NULL;
+    }
+    struct stored_schema *entry = map_insert(&store->entries, description.next, description.left);
+    if (entry == NULL) {
+        return NULL;
+    }
+    entry->description.next = map_key(&store->entries, entry, &entry->description.left);
+    struct error err;
+    entry->is_valid = parse(event, &entry->arena, &entry->schema, &err);
+    if (!entry->is_valid) {
+        arena_deinit(&entry->arena);
+        if (err.kind == ERROR_KIND_MEMORY) { /* The next attempt may succeed. */
+            map_remove(&store->entries, entry);
+            return NULL;
+        }
+    }
+    store->bytes += sizeof *entry + description.left + entry->arena.bytes;
+    return entry;
+}
+
+const struct stored_schema *schema_store_get(struct schema_store *store, struct cursor description,
+                                             schema_parser *parse, const struct event *event)
+{
+    struct stored_schema *entry = map_find(&store->entries, description.next, description.left);
+    if (entry == NULL) {
+        entry = add(store, description, parse, event);
+        store->refused += entry == NULL || !entry->is_valid;
+    }
+    return entry;
+}

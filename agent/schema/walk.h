@@ -1,0 +1,50 @@
+/* walk.h: steps through a payload one field at a time, in time that is linear in its size. */
+#ifndef SCHEMA_WALK_H
+#define SCHEMA_WALK_H
+
+#include "schema/plan.h"
+
+struct walk {
+    const struct schema *schema;
+    struct cursor payload;
+    size_t steps_left;
+    uint8_t pointer_size;
+    uint32_t extents[SCHEMA_MAX_FIELDS]; /* By index, for the passed fields that are extents. */
+};
+
+static inline void walk_init(struct walk *walk, const struct schema *schema, uint8_t pointer_size,
+                             const uint8_t *payload, size_t size)
+{
+    walk->schema = schema;
+    walk->payload = cursor_over(payload, size);
+    /* Empty fields and structs take steps but no bytes. */
+    walk->steps_left = (size + SCHEMA_MAX_FIELDS) * 8;
+    walk->pointer_size = pointer_size;
+}
+
+/* Passes the field that starts at the cursor. Earlier fields that are extents must have been passed
+ * this way too. False if the payload does not hold it; the walk cannot go on then. */
+bool walk_field(struct walk *walk, size_t index, struct field_place *place);
+
+/* Whether the field has one size in every payload. */
+bool walk_fixed_size(const struct schema_field *field, uint8_t pointer_size, uint64_t *size);
+
+/* The bytes of text before its terminator or the end. `unit` is 1, or 2 for UTF-16. */
+size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit);
+
+/* The bits of a located number of 1, 2, 4 or 8 bytes. */
+static inline uint64_t walk_load_number(struct field_place place)
+{
+    switch (place.size) {
+    case 8:
+        return load_u64le(place.bytes);
+    case 4:
+        return load_u32le(place.bytes);
+    case 2:
+        return load_u16le(place.bytes);
+    default:
+        return place.bytes[0];
+    }
+}
+
+#endif

@@ -1,0 +1,60 @@
+# Events of the .NET runtime, both Framework and Core, that the dotnet pack reads. docs/schemas.md
+# has the format.
+
+Microsoft-Windows-DotNETRuntime:
+  guid: e13c0d23-ccbc-4e12-931b-d9cc2eee27e4
+  level: 4
+  keywords: 0x1
+  parts:
+    clr: ClrInstanceID:u16
+    heap: GenerationSize0:u64 TotalPromotedSize0:u64 GenerationSize1:u64 TotalPromotedSize1:u64
+      GenerationSize2:u64 TotalPromotedSize2:u64 GenerationSize3:u64 TotalPromotedSize3:u64
+      FinalizationPromotedSize:u64 FinalizationPromotedCount:u64 PinnedObjectCount SinkBlockCount
+      GCHandleCount
+  events:
+    - ids: {1: GCStart}
+      opcodes: [1]
+      v0: Count Reason
+      v1: Count Depth Reason Type $clr
+      v2: Count Depth Reason Type $clr ClientSequenceNumber:u64
+    - ids: {2: GCEnd}
+      opcodes: [2]
+      v0: Count Depth:u16
+      v1: Count Depth $clr
+    - ids: {3: GCRestartEEEnd}
+      opcodes: [132]
+      v0: ""
+      v1: $clr
+    - ids: {4: GCHeapStats}
+      opcodes: [133]
+      v0: $heap
+      v1: $heap $clr
+      v2: $heap $clr GenerationSize4:u64 TotalPromotedSize4:u64
+    - ids: {9: GCSuspendEEBegin}
+      opcodes: [10]
+      v0: Reason:u16
+      v1: Reason Count $clr
+    - ids: {55: ThreadPoolWorkerThreadAdjustment}
+      opcodes: [101]
+      keywords: 0x10000
+      v0: AverageThroughput:f64 NewWorkerThreadCount Reason $clr
+    - ids: {80: ExceptionThrown, 81: ContentionStart}
+      opcodes: [1, 1]
+      keywords: 0
+      v0: ""
+    - ids: {80: ExceptionThrown}
+      opcodes: [1]
+      level: 2
+      keywords: 0x8000 # Newer runtimes add 0x200000000.
+      v1: ExceptionType:wstr ExceptionMessage:wstr ExceptionEIP:ptr ExceptionHRESULT
+        ExceptionFlags:u16 $clr
+    - ids: {81: ContentionStart}
+      opcodes: [1]
+      keywords: 0x4000
+      v1: ContentionFlags:u8 $clr
+      v2: ContentionFlags:u8 $clr LockID:ptr AssociatedObjectID:ptr LockOwnerThreadID:u64
+    - ids: {91: ContentionStop}
+      opcodes: [2]
+      keywords: 0x4000
+      v0: ContentionFlags:u8 $clr
+      v1: ContentionFlags:u8 $clr DurationNs:f64

@@ -145,6 +145,19 @@ static bool define(struct reader *reader, const struct xml_element *element)
     return true;
 }
 
+/* Gives a value to the names that manifests use in good faith without declaring them. */
+static bool assume(const char *element, const char *name, size_t length, uint64_t *value)
+{
+    bool has_prefix = memchr(name, ':', length) != NULL;
+    if (strcmp(element, "level") == 0 && !has_prefix) {
+        /* One rebuilt from a host lacks the provider's own levels. This enables all of them. */
+        *value = UINT8_MAX;
+        return true;
+    }
+    /* Windows keeps adding keywords of its own, such as ms:Telemetry. They add no bit here. */
+    return strcmp(element, "keyword") == 0 && has_prefix;
+}
+
 /* Finds the value of a level, an opcode or one keyword. */
 static bool resolve(struct reader *reader, const char *element, const char *task, const char *name,
                     size_t length, uint64_t *value)
@@ -165,9 +178,7 @@ static bool resolve(struct reader *reader, const char *element, const char *task
             return true;
         }
     }
-    /* Windows keeps adding keywords of its own, such as ms:Telemetry. None selects an event. */
-    bool is_imported = strcmp(element, "keyword") == 0 && memchr(name, ':', length) != NULL;
-    return (is_imported && !reader->text.failed) || fail_on_name(reader, element, name, length);
+    return assume(element, name, length, value) || fail_on_name(reader, element, name, length);
 }
 
 static bool read_byte(struct reader *reader, const struct xml_element *event, const char *attribute,

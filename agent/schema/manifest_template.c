@@ -201,7 +201,8 @@ bool manifest_template_read(struct arena *arena, const struct xml_element *templ
                             struct error *err)
 {
     size_t total = 0;
-    for (const struct xml_element *at = template; at != NULL; at = xml_following(at, template)) {
+    for (const struct xml_element *at = template->first_child; at != NULL;
+         at = xml_following(at, template)) {
         total += is_field(at);
     }
     *culprit = template;

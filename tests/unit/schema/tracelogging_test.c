@@ -116,7 +116,7 @@ static const struct schema *find_repeated(struct catalog *catalog, size_t number
     for (size_t i = 0; i < count; i++, size += field.left) {
         memcpy(metadata + size, field.next, field.left);
     }
-    memcpy(metadata + size, LAST, 3);
+    memcpy(metadata + size, LAST, sizeof LAST);
     return find(catalog, &test_guid, cursor_over(metadata, size + 3));
 }
 

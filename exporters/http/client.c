@@ -2,6 +2,8 @@
 
 #include "base/mem.h"
 
+enum { RECOVERY_MS = 50 };
+
 struct watcher {
     uv_poll_t poll;
     curl_socket_t socket;
@@ -16,6 +18,8 @@ struct http_client {
     struct watcher *watchers; /* A few at most. */
 };
 
+static void on_timer(uv_timer_t *timer);
+
 static void free_owner(uv_handle_t *handle)
 {
     mem_free(handle->data);
@@ -24,7 +28,10 @@ static void free_owner(uv_handle_t *handle)
 static void act(struct http_client *client, curl_socket_t socket, int events)
 {
     int count = 0;
-    (void)curl_multi_socket_action(client->multi, socket, events, &count);
+    if (curl_multi_socket_action(client->multi, socket, events, &count) != CURLM_OK) {
+        /* Short of memory, libcurl returns without asking to be called again. */
+        (void)uv_timer_start(&client->timer, on_timer, RECOVERY_MS, 0);
+    }
     const CURLMsg *message = NULL;
     while ((message = curl_multi_info_read(client->multi, &count)) != NULL) {
         if (message->msg == CURLMSG_DONE) {

@@ -14,7 +14,7 @@
 #include "exporters/otlp/retry.h"
 #include "exporters/otlp/spans.h"
 
-enum { WARNING_WINDOW_MS = 60000, WARNINGS_PER_WINDOW = 3 };
+enum { GRACE_MS = 100, WARNING_WINDOW_MS = 60000, WARNINGS_PER_WINDOW = 3 };
 
 static const struct otlp_codec *const codecs[OTLP_SIGNAL_COUNT] = {
     [OTLP_SIGNAL_METRICS] = &otlp_metrics_codec,
@@ -171,20 +171,39 @@ static void attempt(struct sender *sender)
     }
 }
 
-/* Returns when the sender next has something to do, or UINT64_MAX if only an event can tell. */
-static uint64_t advance(struct sender *sender)
+/* libcurl keeps the timeout, but can lose track of a transfer when memory runs out. */
+static uint64_t abandon_ms(const struct sender *sender)
 {
+    return sender->attempt_ms + (uint64_t)sender->exporter->destination.timeout_ms + GRACE_MS;
+}
+
+static void advance(struct sender *sender)
+{
+    struct otlp_exporter *exporter = sender->exporter;
     const struct otlp_line *line = sender->line;
-    if (line->first == NULL || line->sending) {
-        return UINT64_MAX;
+    if (line->sending && abandon_ms(sender) <= now_ms(exporter)) {
+        http_client_cancel(exporter->client, sender->post.transfer);
+        on_done(sender, CURLE_OPERATION_TIMEDOUT);
     }
-    if (sender->failures == 0 || sender->next_attempt_ms <= now_ms(sender->exporter)) {
+    if (line->first == NULL || line->sending) {
+        return;
+    }
+    if (sender->failures == 0 || sender->next_attempt_ms <= now_ms(exporter)) {
         attempt(sender);
     } else {
         expire(sender);
     }
-    if (line->first == NULL || line->sending) {
+}
+
+/* When `advance` next has something to do, or UINT64_MAX. */
+static uint64_t due_ms(const struct sender *sender)
+{
+    const struct otlp_line *line = sender->line;
+    if (line->first == NULL) {
         return UINT64_MAX;
+    }
+    if (line->sending) {
+        return abandon_ms(sender);
     }
     uint64_t expiry = expiry_ms(sender, line->first);
     return expiry < sender->next_attempt_ms ? expiry : sender->next_attempt_ms;
@@ -195,7 +214,8 @@ static void on_timer(uv_timer_t *timer)
     struct otlp_exporter *exporter = timer->data;
     uint64_t due = UINT64_MAX;
     for (int signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
-        uint64_t next = advance(&exporter->senders[signal]);
+        advance(&exporter->senders[signal]);
+        uint64_t next = due_ms(&exporter->senders[signal]);
         due = next < due ? next : due;
     }
     if (due != UINT64_MAX) {

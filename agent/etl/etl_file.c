@@ -90,6 +90,7 @@ static bool look_at(struct etl_file *file, uint64_t offset, struct cursor *bytes
         }
         file->view_offset = offset;
         file->view_length = length;
+        file->searched_bytes += length;
     }
     size_t start = (size_t)(offset - file->view_offset);
     *bytes = cursor_over(file->view + start, file->view_length - start);

@@ -267,7 +267,10 @@ struct source *etl_source_open(const char *const *paths, size_t count, struct er
         .next = next, .read_stats = read_stats, .progress = progress, .close = close_source};
     self->clocks = mem_calloc(count, sizeof *self->clocks);
     self->sessions = etl_storage_alloc(&self->storage, count * sizeof *self->sessions, err);
-    bool ok = (self->clocks != NULL && self->sessions != NULL) || error_no_memory(err);
+    bool ok = self->clocks != NULL && self->sessions != NULL;
+    if (!ok) {
+        error_no_memory(err);
+    }
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_session(self, paths[i], err);
     }

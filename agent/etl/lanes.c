@@ -5,6 +5,10 @@
 /* A wrapped file needs two. The others are for sequence numbers that are damaged. */
 enum { MAX_LANES_PER_CPU = 4 };
 
+/* At worst every lane scans the whole file alone. With buffers of the usual sizes that reads far
+ * less than this multiple of the file, even for the most CPUs. */
+enum { MAX_SEARCH_FACTOR = 128 };
+
 /* By file, with its first buffer ahead, and then by CPU. Of a CPU's lanes, the one found later
  * has the lower sequence numbers. */
 static uint64_t rank(const struct lanes *lanes, const struct etl_part *part)
@@ -150,11 +154,12 @@ static struct lane *find_lane(const struct lanes *lanes, const struct etl_part *
 
 static bool refill(struct lane *lane, struct error *err)
 {
+    struct etl_file *file = &lane->owner->file;
     uint64_t start = lane->scan_from;
     uint64_t offset = start;
     while (offset <= lane->last_offset && lane->queue_count < LANE_QUEUE_LENGTH) {
         struct etl_part part;
-        if (!etl_file_read_part(&lane->owner->file, offset, &part, err)) {
+        if (!etl_file_read_part(file, offset, &part, err)) {
             return false;
         }
         struct lane *taker = part.kind == ETL_PART_BUFFER ? find_lane(lane->owner, &part) : NULL;
@@ -162,6 +167,12 @@ static bool refill(struct lane *lane, struct error *err)
             offer(taker, &part, start);
         }
         offset = part.end;
+    }
+    if (file->searched_bytes / MAX_SEARCH_FACTOR > file->file.size) {
+        return error_set(err, ERROR_KIND_CORRUPT,
+                         "its buffers are too far out of time order: finding them takes more "
+                         "than the limit of %d passes over the file",
+                         MAX_SEARCH_FACTOR);
     }
     if (lane->scan_from != offset) {
         return error_set(err, ERROR_KIND_IO, "the file changed while it was read; read a copy");

@@ -208,6 +208,29 @@ static void merges_cpus_that_were_written_far_from_time_order(void **state)
     assert_complete(read_trace("a.etl"), 0, 4000);
 }
 
+static void refuses_to_scan_a_file_once_for_each_of_many_cpus(void **state)
+{
+    (void)state;
+    enum { CPUS = 600, BUFFERS_EACH = 64 };
+    for (int scattered = 0; scattered < 2; scattered++) {
+        struct trace_writer *writer =
+            trace_writer_open("a.etl", &(struct trace_options){.compressed = true});
+        for (uint32_t i = 0; i < CPUS * BUFFERS_EACH; i++) {
+            uint16_t cpu = (uint16_t)(i % CPUS);
+            add_numbered(writer, i, cpu, (scattered ? cpu * NS_PER_MINUTE : 0) + i * NS_PER_MS);
+            trace_writer_flush(writer, cpu);
+        }
+        assert_true(trace_writer_close(writer));
+        const struct reading *reading = read_trace("a.etl");
+        if (scattered) {
+            assert_true(reading->failed);
+            assert_contains(reading->error.message, "limit of 128 passes");
+        } else {
+            assert_complete(reading, 0, (size_t)CPUS * BUFFERS_EACH);
+        }
+    }
+}
+
 static void breaks_ties_by_file_then_cpu_then_position(void **state)
 {
     (void)state;
@@ -374,6 +397,7 @@ int main(void)
         UNIT_TEST(keeps_the_order_of_equal_stamps_across_a_wrap),
         UNIT_TEST(merges_cpus_of_very_different_pace),
         UNIT_TEST(merges_cpus_that_were_written_far_from_time_order),
+        UNIT_TEST(refuses_to_scan_a_file_once_for_each_of_many_cpus),
         UNIT_TEST(breaks_ties_by_file_then_cpu_then_position),
         UNIT_TEST(tolerates_a_stamp_that_steps_back),
         UNIT_ROWS(merges_two_files, pair_cases),

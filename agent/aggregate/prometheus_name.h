@@ -16,4 +16,7 @@ char *prometheus_name_of_metric(const struct metric_info *info, char out[PROMETH
 
 char *prometheus_name_of_label(const char *key, char out[PROMETHEUS_NAME_SIZE]);
 
+/* How many Prometheus series one point of the metric becomes. */
+size_t prometheus_series_count(const struct metric_info *info);
+
 #endif

@@ -15,14 +15,14 @@ enum { GUID_TEXT_SIZE = 37 };
 #define GUID_BYTE(value, index) (uint8_t)(((uint64_t)(value) >> (8 * (index))) & 0xFF)
 
 /* An initialiser from the five groups of the text form, each written as a hex number. */
-#define GUID_INIT(a, b, c, d, e)                                                                   \
-    {                                                                                              \
-        {                                                                                          \
-            GUID_BYTE(a, 0), GUID_BYTE(a, 1), GUID_BYTE(a, 2), GUID_BYTE(a, 3), GUID_BYTE(b, 0),   \
-                GUID_BYTE(b, 1), GUID_BYTE(c, 0), GUID_BYTE(c, 1), GUID_BYTE(d, 1),                \
-                GUID_BYTE(d, 0), GUID_BYTE(e, 5), GUID_BYTE(e, 4), GUID_BYTE(e, 3),                \
-                GUID_BYTE(e, 2), GUID_BYTE(e, 1), GUID_BYTE(e, 0)                                  \
-        }                                                                                          \
+#define GUID_INIT(a, b, c, d, e)                                                                 \
+    {                                                                                            \
+        {                                                                                        \
+            GUID_BYTE(a, 0), GUID_BYTE(a, 1), GUID_BYTE(a, 2), GUID_BYTE(a, 3), GUID_BYTE(b, 0), \
+                GUID_BYTE(b, 1), GUID_BYTE(c, 0), GUID_BYTE(c, 1), GUID_BYTE(d, 1),              \
+                GUID_BYTE(d, 0), GUID_BYTE(e, 5), GUID_BYTE(e, 4), GUID_BYTE(e, 3),              \
+                GUID_BYTE(e, 2), GUID_BYTE(e, 1), GUID_BYTE(e, 0)                                \
+        }                                                                                        \
     }
 
 static inline bool guid_equal(const struct guid *a, const struct guid *b)

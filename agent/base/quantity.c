@@ -88,8 +88,9 @@ const char *quantity_scan(const char *text, struct value *value)
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         size_t length = strlen(units[i].name);
         /* "M" could mean minutes or megabytes, so one-letter units keep their case. */
-        if ((size_t)(unit_end - end) == length && (length == 1 ? *end == units[i].name[0]
-                                                     : text_starts_with_nocase(end, units[i].name))) {
+        if ((size_t)(unit_end - end) == length &&
+            (length == 1 ? *end == units[i].name[0]
+                         : text_starts_with_nocase(end, units[i].name))) {
             return scale(value, &units[i]) ? unit_end : NULL;
         }
     }

@@ -1,0 +1,38 @@
+#include "aggregate/cells.h"
+
+#include <string.h>
+
+#include "aggregate/tuple.h"
+
+struct cells *cells_create(struct pool *pool, const struct value *values, size_t count)
+{
+    size_t bytes = sizeof(struct cells) + count * sizeof(struct value);
+    for (size_t i = 0; i < count; i++) {
+        bytes += stored_form(values[i]).length;
+    }
+    struct cells *cells = pool_alloc(pool, bytes);
+    if (cells == NULL) {
+        return NULL;
+    }
+    cells->bytes = bytes;
+    uint8_t *next = (uint8_t *)&cells->values[count];
+    for (size_t i = 0; i < count; i++) {
+        struct value value = stored_form(values[i]);
+        if (value.length > 0) {
+            memcpy(next, value.bytes, value.length);
+        }
+        if (value_has_bytes(value)) {
+            value.bytes = next;
+            next += value.length;
+        }
+        cells->values[i] = value;
+    }
+    return cells;
+}
+
+void cells_destroy(struct pool *pool, struct cells *cells)
+{
+    if (cells != NULL) {
+        pool_free(pool, cells, cells->bytes);
+    }
+}

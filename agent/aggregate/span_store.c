@@ -1,0 +1,123 @@
+#include "aggregate/span_store.h"
+
+#include "base/mem.h"
+
+struct queue {
+    uint64_t first;
+    uint64_t next;
+};
+
+/* What a queue's number adds to a key. */
+enum { NUMBER_BYTES = 1 + sizeof(uint64_t) };
+
+void span_store_init(struct span_store *store, const struct span_store_options *options)
+{
+    *store = (struct span_store){.options = *options};
+    map_init(&store->open, sizeof(struct open_span));
+    map_init(&store->queues, sizeof(struct queue));
+}
+
+void span_store_deinit(struct span_store *store)
+{
+    span_store_end_all(store, SPAN_UNFINISHED);
+    map_deinit(&store->open);
+    map_deinit(&store->queues);
+}
+
+struct open_span *span_store_find(struct span_store *store, struct tuple *key)
+{
+    if (!store->options.queues) {
+        return map_find(&store->open, key->bytes, key->length);
+    }
+    const struct queue *queue = map_find(&store->queues, key->bytes, key->length);
+    if (queue == NULL) {
+        return NULL;
+    }
+    tuple_append(key, value_uint(queue->first));
+    key->length -= NUMBER_BYTES;
+    return map_find(&store->open, key->bytes, key->length + NUMBER_BYTES);
+}
+
+static struct open_span *enqueue(struct span_store *store, struct tuple *key)
+{
+    struct queue *queue = map_find(&store->queues, key->bytes, key->length);
+    queue = queue != NULL ? queue : map_insert(&store->queues, key->bytes, key->length);
+    if (queue == NULL) {
+        return NULL;
+    }
+    tuple_append(key, value_uint(queue->next));
+    key->length -= NUMBER_BYTES;
+    struct open_span *span = map_insert(&store->open, key->bytes, key->length + NUMBER_BYTES);
+    queue->next += span != NULL;
+    if (queue->first == queue->next) {
+        map_remove(&store->queues, queue);
+    }
+    return span;
+}
+
+static void dequeue(struct span_store *store, const struct open_span *span)
+{
+    size_t length = 0;
+    const void *key = map_key(&store->open, span, &length);
+    struct queue *queue = map_find(&store->queues, key, length - NUMBER_BYTES);
+    if (++queue->first == queue->next) {
+        map_remove(&store->queues, queue);
+    }
+}
+
+bool span_store_start(struct span_store *store, struct tuple *key, const struct value *variables,
+                      int64_t now_ns, uint32_t pid)
+{
+    struct open_span *span = store->options.queues ? NULL : span_store_find(store, key);
+    if (span != NULL && span->start_ns > now_ns) {
+        return false;
+    }
+    size_t count = store->open.count;
+    if (span != NULL) {
+        span_store_end(store, span, SPAN_REPLACED);
+    } else if (count > 0 && (count >= store->options.max_open || !mem_state_may_grow())) {
+        span_store_end(store, map_oldest(&store->open), SPAN_EVICTED);
+    }
+    struct cells *cells = cells_create(&store->open.pool, variables, store->options.variable_count);
+    span = NULL;
+    if (cells != NULL) {
+        span = store->options.queues ? enqueue(store, key)
+                                     : map_insert(&store->open, key->bytes, key->length);
+    }
+    if (span == NULL) {
+        cells_destroy(&store->open.pool, cells);
+        store->outcomes[SPAN_EVICTED]++;
+    } else {
+        *span = (struct open_span){.cells = cells, .start_ns = now_ns, .pid = pid};
+    }
+    return true;
+}
+
+void span_store_update(struct span_store *store, struct open_span *span,
+                       const struct value *variables)
+{
+    struct cells *cells = cells_create(&store->open.pool, variables, store->options.variable_count);
+    if (cells == NULL) {
+        span_store_end(store, span, SPAN_EVICTED);
+        return;
+    }
+    cells_destroy(&store->open.pool, span->cells);
+    span->cells = cells;
+}
+
+void span_store_end(struct span_store *store, struct open_span *span, enum span_outcome outcome)
+{
+    if (store->options.queues) {
+        dequeue(store, span);
+    }
+    cells_destroy(&store->open.pool, span->cells);
+    map_remove(&store->open, span);
+    store->outcomes[outcome]++;
+}
+
+void span_store_end_all(struct span_store *store, enum span_outcome outcome)
+{
+    while (store->open.count > 0) {
+        span_store_end(store, map_oldest(&store->open), outcome);
+    }
+}

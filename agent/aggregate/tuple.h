@@ -1,0 +1,29 @@
+/* tuple.h: a few values as one byte string, to serve as the key of a map. */
+#ifndef AGGREGATE_TUPLE_H
+#define AGGREGATE_TUPLE_H
+
+#include "base/value.h"
+
+enum {
+    TUPLE_MAX_VALUES = 16,
+    STORED_TEXT_MAX_BYTES = 256, /* Labels, cells and attributes are cut here. */
+};
+
+struct tuple {
+    size_t length;
+    uint8_t bytes[TUPLE_MAX_VALUES * (STORED_TEXT_MAX_BYTES + 16)];
+};
+
+/* Texts that differ only past the stored length still give different tuples. */
+void tuple_encode(struct tuple *tuple, const struct value *values, size_t count);
+
+/* Lengthens a tuple of fewer than TUPLE_MAX_VALUES values. */
+void tuple_append(struct tuple *tuple, struct value value);
+
+/* Reads one value, which points into the bytes, and returns where the next one starts. */
+const uint8_t *tuple_decode(const uint8_t *bytes, struct value *value);
+
+/* The value, with text cut to the stored length. */
+struct value stored_form(struct value value);
+
+#endif

@@ -1,0 +1,45 @@
+/* engine.h: runs a ruleset on events, and owns all the state that they build up. One thread. Its
+ * only clock is the events' own, so a live session, a replay and a test agree. */
+#ifndef RULES_ENGINE_H
+#define RULES_ENGINE_H
+
+#include "aggregate/snapshot.h"
+#include "aggregate/span_batch.h"
+#include "aggregate/timeline.h"
+#include "rules/ruleset.h"
+
+struct engine_options {
+    size_t series_limit;
+    bool keeps_idle_series; /* For a replay whose totals must be the file's. */
+    const char *host;       /* Goes into span ids, so that those of different hosts differ. */
+    /* Both are borrowed, and the caller may change them between events. Without a batch, no span
+     * is sampled. */
+    const struct timeline *timeline;
+    struct span_batch *spans;
+};
+
+struct engine;
+
+/* Borrows the ruleset and the catalog. */
+struct engine *engine_create(const struct ruleset *set, struct catalog *catalog,
+                             const struct engine_options *options, struct error *err);
+void engine_destroy(struct engine *engine);
+
+void engine_handle(struct engine *engine, const struct event *event);
+
+/* Lets time pass without an event: spans time out, and idle rows and series expire. */
+void engine_advance(struct engine *engine, int64_t now_ns);
+
+/* The input has ended, so the open spans never will. */
+void engine_finish(struct engine *engine, int64_t now_ns);
+
+/* Adds the packs' metrics. */
+void engine_collect(struct engine *engine, int64_t now_ns, struct snapshot *snapshot);
+
+/* Adds the self-metrics of rules, tables, spans and series. */
+void engine_report(const struct engine *engine, int64_t start_unix_ns, struct snapshot *snapshot);
+
+/* Logs a warning for each kind of loss that makes the results incomplete. */
+void engine_log_losses(const struct engine *engine);
+
+#endif

@@ -1,0 +1,179 @@
+/* engine_report.c: what the engine has skipped, evicted and kept, as self-metrics and warnings. */
+#include <inttypes.h>
+
+#include "aggregate/self_metric.h"
+#include "base/log.h"
+#include "rules/engine_state.h"
+
+static const struct {
+    const char *label;
+    const char *warning; /* NULL where skipping is routine. */
+} reasons[SKIP_COUNT] = {
+    [SKIP_NO_SCHEMA] = {"no_schema", "events with no known schema; --manifest supplies one"},
+    [SKIP_SCHEMA_MISMATCH] = {"schema_mismatch", "events whose schema does not fit the rule"},
+    [SKIP_MALFORMED] = {"malformed", "events that are shorter than their schema"},
+    [SKIP_FALLBACK] = {"fallback", NULL},
+    [SKIP_REPEATED] = {"repeated", NULL},
+    [SKIP_NULL] = {"null", NULL},
+    [SKIP_INVALID_VALUE] = {"invalid_value", "values that are negative or not a number"},
+    [SKIP_UNMATCHED] = {"unmatched", NULL},
+    [SKIP_LATE] = {"late", NULL},
+    [SKIP_RATE_LIMIT] = {"rate_limit", "spans above its trace rate"},
+    [SKIP_NO_ROOM] = {"no_memory", "items for want of memory; see limits.memory"},
+};
+
+static const char *const outcomes[SPAN_OUTCOME_COUNT] = {"stopped",  "timeout", "dropped",
+                                                         "replaced", "evicted", "unfinished"};
+
+static void report_packs(const struct engine *engine, struct self_report *report)
+{
+    static const struct self_metric up =
+        SELF_METRIC(METRIC_GAUGE, "pack.up", "", "Whether the pack is running: 1 or 0.", "pack");
+    self_report_begin(report, &up, ruleset_measure(engine->set).packs);
+    for (const struct pack *pack = engine->set->packs; pack != NULL; pack = pack->next) {
+        if (pack->is_selected) {
+            self_report_count(report, &pack->name, 1);
+        }
+    }
+}
+
+static void report_skips(const struct engine *engine, struct self_report *report)
+{
+    static const struct self_metric skipped = SELF_METRIC(
+        METRIC_COUNTER, "rule.skipped", "{item}",
+        "Events and spans that a rule selected but did not use.", "pack", "rule", "reason");
+    static const struct self_metric unbound =
+        SELF_METRIC(METRIC_COUNTER, "events.unbound", "{event}",
+                    "Events lost because there was no room to bind rules to their schema.", NULL);
+    static const struct self_metric refused =
+        SELF_METRIC(METRIC_COUNTER, "schemas.refused", "{schema}",
+                    "Schemas in the events that were malformed or over a limit.", NULL);
+    static const struct self_metric forgotten =
+        SELF_METRIC(METRIC_COUNTER, "once.evictions", "{key}",
+                    "Keys that 'once' forgot early, which may let a repeat count.", NULL);
+    self_report_begin(report, &skipped, engine->set->ledger_count * SKIP_COUNT);
+    for (const struct ledger *ledger = engine->set->ledgers; ledger != NULL;
+         ledger = ledger->next) {
+        for (size_t reason = 0; reason < SKIP_COUNT; reason++) {
+            const char *labels[] = {ledger->pack->name, ledger->name, reasons[reason].label};
+            if (engine->skips[ledger->index][reason] > 0) {
+                self_report_count(report, labels, engine->skips[ledger->index][reason]);
+            }
+        }
+    }
+    uint64_t evictions = 0;
+    for (size_t i = 0; i < engine->set->rule_count; i++) {
+        evictions += engine->onces[i].evictions;
+    }
+    self_report_single(report, &unbound, router_unbound_count(engine->router));
+    self_report_single(report, &refused, catalog_refused_count(engine->catalog));
+    self_report_single(report, &forgotten, evictions);
+}
+
+static void report_tables(const struct engine *engine, struct self_report *report)
+{
+    static const struct self_metric metrics[] = {
+        SELF_METRIC(METRIC_GAUGE, "table.rows", "{row}", "Rows held, lingering ones included.",
+                    "table"),
+        SELF_METRIC(METRIC_COUNTER, "table.evictions", "{row}", "Rows removed to make room.",
+                    "table"),
+    };
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        self_report_begin(report, &metrics[i], engine->set->table_count);
+        for (const struct table_def *def = engine->set->tables; def != NULL; def = def->next) {
+            const struct table *table = &engine->tables[def->index];
+            const uint64_t figures[] = {table->live.count + table->deleted.count, table->evictions};
+            if (def->is_read) {
+                self_report_count(report, &def->name, figures[i]);
+            }
+        }
+    }
+}
+
+static void report_spans(const struct engine *engine, struct self_report *report)
+{
+    static const struct self_metric open = SELF_METRIC(
+        METRIC_GAUGE, "spans.open", "{span}", "Spans that wait for their stop.", "pack", "span");
+    static const struct self_metric ended =
+        SELF_METRIC(METRIC_COUNTER, "spans.ended", "{span}", "Spans by the way that they ended.",
+                    "pack", "span", "outcome");
+    self_report_begin(report, &open, engine->set->span_count);
+    for (const struct span_def *def = engine->set->spans; def != NULL; def = def->next) {
+        const char *labels[] = {def->pack->name, def->name};
+        self_report_count(report, labels, engine->spans[def->index].store.open.count);
+    }
+    self_report_begin(report, &ended, engine->set->span_count * SPAN_OUTCOME_COUNT);
+    for (const struct span_def *def = engine->set->spans; def != NULL; def = def->next) {
+        for (size_t outcome = 0; outcome < SPAN_OUTCOME_COUNT; outcome++) {
+            const char *labels[] = {def->pack->name, def->name, outcomes[outcome]};
+            self_report_count(report, labels, engine->spans[def->index].store.outcomes[outcome]);
+        }
+    }
+}
+
+static void report_series(const struct engine *engine, struct self_report *report)
+{
+    static const struct self_metric used =
+        SELF_METRIC(METRIC_GAUGE, "series", "{series}",
+                    "The packs' series as Prometheus counts them, against limits.series.", NULL);
+    static const struct self_metric metrics[] = {
+        SELF_METRIC(METRIC_COUNTER, "series.overflows", "{measurement}",
+                    "Measurements that went to the metric's overflow series.", "metric"),
+        SELF_METRIC(METRIC_COUNTER, "series.expired", "{series}", "Series that ended while idle.",
+                    "metric"),
+    };
+    self_report_single(report, &used, engine->budget.used);
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        self_report_begin(report, &metrics[i], engine->set->metric_count);
+        for (const struct metric_def *def = engine->set->metrics; def != NULL; def = def->next) {
+            struct metric_stats stats = metric_read_stats(engine->metrics[def->index]);
+            const uint64_t figures[] = {stats.overflowed, stats.expired};
+            if (figures[i] > 0) {
+                self_report_count(report, &def->options.info.name, figures[i]);
+            }
+        }
+    }
+}
+
+void engine_report(const struct engine *engine, int64_t start_unix_ns, struct snapshot *snapshot)
+{
+    struct self_report report = {.snapshot = snapshot, .start_unix_ns = start_unix_ns};
+    report_packs(engine, &report);
+    report_skips(engine, &report);
+    report_tables(engine, &report);
+    report_spans(engine, &report);
+    report_series(engine, &report);
+}
+
+static void warn_of(uint64_t count, const char *kind, const char *name, const char *verb,
+                    const char *what)
+{
+    if (count > 0 && what != NULL) {
+        log_warning("%s%s %s %" PRIu64 " %s", kind, name, verb, count, what);
+    }
+}
+
+void engine_log_losses(const struct engine *engine)
+{
+    const struct ruleset *set = engine->set;
+    for (const struct ledger *ledger = set->ledgers; ledger != NULL; ledger = ledger->next) {
+        for (size_t reason = 0; reason < SKIP_COUNT; reason++) {
+            warn_of(engine->skips[ledger->index][reason], "", ledger->name, "skipped",
+                    reasons[reason].warning);
+        }
+    }
+    for (const struct table_def *def = set->tables; def != NULL; def = def->next) {
+        warn_of(engine->tables[def->index].evictions, "table/", def->name, "evicted",
+                "rows; see its 'max' and limits.memory");
+    }
+    for (const struct span_def *def = set->spans; def != NULL; def = def->next) {
+        warn_of(engine->spans[def->index].store.outcomes[SPAN_EVICTED], "span/", def->name,
+                "evicted", "open spans; see its 'max' and limits.memory");
+    }
+    for (const struct metric_def *def = set->metrics; def != NULL; def = def->next) {
+        warn_of(metric_read_stats(engine->metrics[def->index]).overflowed, "", def->node->text,
+                "put", "measurements in its overflow series; see its 'max' and limits.series");
+    }
+    warn_of(router_unbound_count(engine->router), "", "the rules", "missed",
+            "events for want of memory");
+}

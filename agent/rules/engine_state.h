@@ -1,0 +1,84 @@
+/* engine_state.h: what the parts of the engine share. */
+#ifndef RULES_ENGINE_STATE_H
+#define RULES_ENGINE_STATE_H
+
+#include "aggregate/once.h"
+#include "aggregate/token_bucket.h"
+#include "rules/engine.h"
+#include "rules/eval.h"
+#include "rules/router.h"
+
+/* Why a rule did nothing with an event, span or row that it selects and whose `if` may hold. */
+enum skip {
+    SKIP_NO_SCHEMA,
+    SKIP_SCHEMA_MISMATCH,
+    SKIP_MALFORMED,
+    SKIP_FALLBACK,
+    SKIP_REPEATED,
+    SKIP_NULL,
+    SKIP_INVALID_VALUE,
+    SKIP_UNMATCHED,
+    SKIP_LATE,
+    SKIP_RATE_LIMIT,
+    SKIP_NO_ROOM,
+    SKIP_COUNT,
+};
+
+struct span_state {
+    struct span_store store;
+    struct token_bucket trace_rate;
+};
+
+struct engine {
+    const struct ruleset *set;
+    struct catalog *catalog;
+    struct engine_options options;
+    struct router *router;
+    struct arena arena;
+    struct series_budget budget;
+    struct hash_key id_key;
+    struct scratch scratch;
+
+    /* Each by the `index` of its definition. */
+    struct table *tables;
+    struct span_state *spans;
+    struct metric **metrics;
+    struct once *onces;
+    uint64_t (*skips)[SKIP_COUNT];
+    const struct provider **first_seen; /* Of a provider and its fallbacks. */
+
+    int64_t next_deadline_ns; /* No span times out and no minute ends before this. */
+    int64_t next_minute_ns;
+};
+
+static inline void engine_skip(struct engine *engine, const struct rule *rule, enum skip reason)
+{
+    engine->skips[rule->ledger->index][reason]++;
+}
+
+/* engine_rules.c */
+
+/* Prepares to run a rule on a span or row, with the scratch space that is left. */
+void engine_begin(const struct engine *engine, struct eval *eval, const struct subject *subject,
+                  const struct subscriber *subscriber, struct scratch scratch);
+
+/* False if the rule's `once` has seen the event before. */
+bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule *rule);
+
+/* With `only_weigh`, it is the first of a level's two rounds. */
+void engine_measure(struct engine *engine, struct eval *eval, const struct rule *rule,
+                    bool only_weigh);
+
+/* Runs each of a list of metrics. */
+void engine_notify(struct engine *engine, const struct subscriber *list,
+                   const struct subject *subject, struct scratch scratch, bool only_weigh);
+
+void engine_run_table_step(struct engine *engine, struct eval *eval, const struct rule *rule);
+
+/* engine_spans.c */
+void engine_run_span_step(struct engine *engine, struct eval *eval, const struct rule *rule);
+
+/* Ends the spans whose time is up, and returns when the next one's is. */
+int64_t engine_time_out_spans(struct engine *engine, const struct span_def *def, int64_t now_ns);
+
+#endif

@@ -1,0 +1,298 @@
+#include "rules/functions.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "base/utf.h"
+#include "rules/ntstatus.h"
+#include "rules/operators.h"
+
+static struct value slice(struct value text, size_t start, size_t end)
+{
+    return start == end ? value_str("", 0) : value_str(text.text + start, end - start);
+}
+
+static struct value keep(const struct call *call, struct value text)
+{
+    char *copy = scratch_take(call->scratch, text.length);
+    return copy == NULL ? value_null()
+                        : value_str(memcpy(copy, text.text, text.length), text.length);
+}
+
+/* The first place from `start` that holds one of `set`, or the end. */
+static size_t find_any(struct value text, size_t start, const char *set)
+{
+    while (start < text.length && strchr(set, text.text[start]) == NULL) {
+        start++;
+    }
+    return start;
+}
+
+/* The place after the last of `set`, or 0. */
+static size_t after_last(struct value text, const char *set)
+{
+    size_t end = text.length;
+    while (end > 0 && strchr(set, text.text[end - 1]) == NULL) {
+        end--;
+    }
+    return end;
+}
+
+static struct value run_lower(const struct call *call)
+{
+    struct value text = call->args[0];
+    char *lower = scratch_take(call->scratch, text.length);
+    for (size_t i = 0; lower != NULL && i < text.length; i++) {
+        lower[i] = ascii_lower(text.text[i]);
+    }
+    return lower == NULL ? value_null() : value_str(lower, text.length);
+}
+
+static struct value run_basename(const struct call *call)
+{
+    return slice(call->args[0], after_last(call->args[0], "/\\"), call->args[0].length);
+}
+
+static struct value run_dirname(const struct call *call)
+{
+    size_t end = after_last(call->args[0], "/\\");
+    return slice(call->args[0], 0, end > 0 ? end - 1 : 0);
+}
+
+static struct value run_ext(const struct call *call)
+{
+    struct value name = run_basename(call);
+    size_t start = after_last(name, ".");
+    return slice(name, start > 0 ? start : name.length, name.length);
+}
+
+static struct value run_len(const struct call *call)
+{
+    return value_uint(utf8_count_characters(call->args[0].text, call->args[0].length));
+}
+
+static struct value run_glob(const struct call *call)
+{
+    const struct value *args = call->args;
+    return value_bool(text_glob(args[0].text, args[0].length, args[1].text, args[1].length));
+}
+
+static size_t find_text(struct value text, size_t start, struct value wanted)
+{
+    for (; start + wanted.length <= text.length; start++) {
+        if (text.text[start] == wanted.text[0] &&
+            memcmp(text.text + start, wanted.text, wanted.length) == 0) {
+            return start;
+        }
+    }
+    return text.length;
+}
+
+static struct value run_part(const struct call *call)
+{
+    struct value text = call->args[0];
+    struct value separator = call->args[1];
+    if (separator.length == 0) {
+        return value_null();
+    }
+    /* A negative index wraps around to the right one, or to one that no text has. */
+    uint64_t index = call->args[2].u;
+    for (size_t start = 0; call->args[2].negative && start <= text.length; index++) {
+        start = find_text(text, start, separator) + separator.length;
+    }
+    for (size_t start = 0; start <= text.length; index--) {
+        size_t end = find_text(text, start, separator);
+        if (index == 0) {
+            return slice(text, start, end);
+        }
+        start = end + separator.length;
+    }
+    return value_null();
+}
+
+/* Where the host part of a URL starts; 0 if the URL is a bare path. */
+static size_t authority_start(struct value url)
+{
+    size_t slash = find_any(url, 0, "/?#");
+    bool has_host = slash + 1 < url.length && memcmp(url.text + slash, "//", 2) == 0 &&
+                    (slash == 0 || url.text[slash - 1] == ':');
+    return has_host ? slash + 2 : 0;
+}
+
+static struct value run_url_host(const struct call *call)
+{
+    struct value url = call->args[0];
+    size_t start = authority_start(url);
+    if (start == 0) {
+        return value_null();
+    }
+    struct value authority = slice(url, start, find_any(url, start, "/?#"));
+    start = after_last(authority, "@");
+    if (start < authority.length && authority.text[start] == '[') {
+        return slice(authority, start + 1, find_any(authority, start + 1, "]"));
+    }
+    return slice(authority, start, find_any(authority, start, ":"));
+}
+
+static struct value run_url_path(const struct call *call)
+{
+    struct value url = call->args[0];
+    size_t start = find_any(url, authority_start(url), "/?#");
+    size_t end = find_any(url, start, "?#");
+    return start == end ? value_str("/", 1) : slice(url, start, end);
+}
+
+static struct value run_str(const struct call *call)
+{
+    char room[VALUE_TEXT_SIZE];
+    struct value value = call->args[0];
+    return value.type == VALUE_STR ? value : keep(call, value_to_text(value, room));
+}
+
+static struct value run_ip(const struct call *call)
+{
+    struct call without_port = *call;
+    without_port.args[0].port = 0;
+    return run_str(&without_port);
+}
+
+static struct value run_port(const struct call *call)
+{
+    return value_uint(call->args[0].port);
+}
+
+static struct value run_int(const struct call *call)
+{
+    struct value value = call->args[0];
+    if (value.type == VALUE_STR) {
+        char text[VALUE_TEXT_SIZE] = "";
+        if (value.length == 0 || value.length >= sizeof text) {
+            return value_null();
+        }
+        memcpy(text, value.text, value.length);
+        if (!quantity_parse(text, &value) || value.type == VALUE_DUR) {
+            return value_null();
+        }
+    }
+    if (value.type == VALUE_FLOAT) {
+        return operator_truncate(value.f);
+    }
+    return value.type == VALUE_BOOL ? value_uint(value.u) : value;
+}
+
+/* Status codes are signed in some schemas, and then have only 32 bits. */
+static uint64_t bits_of(struct value value)
+{
+    return value.negative && value.i >= INT32_MIN ? (uint32_t)value.u : value.u;
+}
+
+static struct value run_hex(const struct call *call)
+{
+    char text[VALUE_TEXT_SIZE];
+    (void)snprintf(text, sizeof text, "0x%" PRIX64, bits_of(call->args[0]));
+    return keep(call, value_str(text, strlen(text)));
+}
+
+static struct value pick(const struct call *call, enum expr_kind first_wins)
+{
+    struct value order = operator_apply(first_wins, call->args[0], call->args[1], call->scratch);
+    return order.type == VALUE_NULL ? order : call->args[order.u == 0];
+}
+
+static struct value run_min(const struct call *call)
+{
+    return pick(call, EXPR_LESS);
+}
+
+static struct value run_max(const struct call *call)
+{
+    return pick(call, EXPR_GREATER);
+}
+
+static struct value convert_ticks(const struct call *call, enum value_type type)
+{
+    struct value ticks = call->args[0];
+    if (call->clock == NULL || (!ticks.negative && ticks.u > INT64_MAX)) {
+        return value_null();
+    }
+    int64_t ns = type == VALUE_DUR ? event_clock_ticks(call->clock, ticks.i)
+                                   : event_clock_time(call->clock, ticks.i);
+    return ns == INT64_MAX || ns == INT64_MIN ? value_null()
+                                              : (struct value){.type = (uint8_t)type, .i = ns};
+}
+
+static struct value run_ticks(const struct call *call)
+{
+    return convert_ticks(call, VALUE_DUR);
+}
+
+static struct value run_stamp(const struct call *call)
+{
+    return convert_ticks(call, VALUE_TIME);
+}
+
+static struct value run_ntstatus(const struct call *call)
+{
+    const char *name = ntstatus_name(bits_of(call->args[0]));
+    return name != NULL ? value_str(name, strlen(name)) : run_hex(call);
+}
+
+static struct value run_nt_failed(const struct call *call)
+{
+    return value_bool(bits_of(call->args[0]) >> 30 == 3);
+}
+
+static struct value run_http_class(const struct call *call)
+{
+    uint64_t hundreds = call->args[0].u / 100;
+    return hundreds >= 1 && hundreds <= 5 ? value_str(&"1xx2xx3xx4xx5xx"[3 * (hundreds - 1)], 3)
+                                          : value_null();
+}
+
+enum {
+    AN_INT = TYPE_BIT(TYPE_INT),
+    A_STR = TYPE_BIT(TYPE_STR),
+    AN_ADDR = TYPE_BIT(TYPE_ADDR),
+    A_NUMBER = AN_INT | TYPE_BIT(TYPE_FLOAT),
+    ORDERED = A_NUMBER | A_STR | TYPE_BIT(TYPE_TIME) | TYPE_BIT(TYPE_DUR),
+    ANYTHING = ORDERED | AN_ADDR | TYPE_BIT(TYPE_BOOL) | TYPE_BIT(TYPE_GUID),
+};
+
+static const struct function functions[] = {
+    {"lower", run_lower, 1, {A_STR}, TYPE_STR, false},
+    {"basename", run_basename, 1, {A_STR}, TYPE_STR, false},
+    {"dirname", run_dirname, 1, {A_STR}, TYPE_STR, false},
+    {"ext", run_ext, 1, {A_STR}, TYPE_STR, false},
+    {"len", run_len, 1, {A_STR}, TYPE_INT, false},
+    {"glob", run_glob, 2, {A_STR, A_STR}, TYPE_BOOL, true},
+    {"part", run_part, 3, {A_STR, A_STR, AN_INT}, TYPE_STR, false},
+    {"url_host", run_url_host, 1, {A_STR}, TYPE_STR, false},
+    {"url_path", run_url_path, 1, {A_STR}, TYPE_STR, false},
+    {"ip", run_ip, 1, {AN_ADDR}, TYPE_STR, false},
+    {"port", run_port, 1, {AN_ADDR}, TYPE_INT, false},
+    {"str", run_str, 1, {ANYTHING}, TYPE_STR, false},
+    {"int", run_int, 1, {A_NUMBER | A_STR | TYPE_BIT(TYPE_BOOL)}, TYPE_INT, false},
+    {"hex", run_hex, 1, {AN_INT}, TYPE_STR, false},
+    {"min", run_min, 2, {ORDERED, ORDERED}, TYPE_NULL, false},
+    {"max", run_max, 2, {ORDERED, ORDERED}, TYPE_NULL, false},
+    {"ticks", run_ticks, 1, {AN_INT}, TYPE_DUR, false},
+    {"stamp", run_stamp, 1, {AN_INT}, TYPE_TIME, false},
+    {"ntstatus", run_ntstatus, 1, {AN_INT}, TYPE_STR, false},
+    {"nt_failed", run_nt_failed, 1, {AN_INT}, TYPE_BOOL, false},
+    {"http_class", run_http_class, 1, {AN_INT}, TYPE_STR, false},
+};
+
+const struct function *function_find(const char *name, struct suggestion *nearest)
+{
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        if (strcmp(functions[i].name, name) == 0) {
+            return &functions[i];
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        suggestion_offer(nearest, functions[i].name);
+    }
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* functions.h: the functions of the rule language. */
+#ifndef RULES_FUNCTIONS_H
+#define RULES_FUNCTIONS_H
+
+#include "base/suggestion.h"
+#include "event/clock.h"
+#include "rules/expr.h"
+#include "schema/plan.h"
+
+enum { FUNCTION_MAX_ARGS = 3 };
+
+struct call {
+    struct value args[FUNCTION_MAX_ARGS]; /* Each of a type that the function accepts. */
+    struct scratch *scratch;
+    const struct event_clock *clock; /* NULL outside an event. */
+};
+
+struct function {
+    const char *name;
+    struct value (*run)(const struct call *call);
+    size_t arg_count;
+    unsigned accepts[FUNCTION_MAX_ARGS]; /* Sets of TYPE_BIT. */
+    enum type result;                    /* TYPE_NULL: that of its two arguments. */
+    bool takes_list; /* For its second argument; it is then true if it is for any item. */
+};
+
+/* NULL if there is none; all names have then been offered to `nearest`. */
+const struct function *function_find(const char *name, struct suggestion *nearest);
+
+#endif

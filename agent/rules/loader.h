@@ -1,0 +1,107 @@
+/* loader.h: what the parts of the pack loader share. Each function that can fail fills
+ * `loader->err` with the file, line and cause. */
+#ifndef RULES_LOADER_H
+#define RULES_LOADER_H
+
+#include "rules/program.h"
+#include "rules/ruleset.h"
+
+struct loader {
+    struct ruleset *set;
+    const struct ruleset_request *request;
+    const struct catalog *catalog;
+    struct error *err;
+};
+
+/* Adds to the end of a list that is linked through `next`. */
+#define LIST_APPEND(type, head, item) \
+    do {                              \
+        struct type **tail = &(head); \
+        while (*tail != NULL) {       \
+            tail = &(*tail)->next;    \
+        }                             \
+        *tail = (item);               \
+    } while (0)
+
+/* loader.c: zeroed memory that lives as long as the ruleset, and names. */
+void *loader_alloc(struct loader *loader, size_t count, size_t size);
+char *loader_copy(struct loader *loader, const char *text, size_t length);
+bool loader_check_name(struct loader *loader, const struct node *name);
+
+/* A map of at most PACK_MAX_DEFINITIONS well-named things, or an absent one. */
+bool loader_check_section(struct loader *loader, const struct node *section, size_t *count);
+
+int slots_find(const struct slots *slots, const char *name);
+
+/* Adds the keys of a map that `slots` lacks. */
+bool slots_add_keys(struct loader *loader, struct slots *slots, const struct node *map, size_t max);
+
+/* "unknown WHAT 'NAME'", and the nearest of the slots' names. */
+bool slots_fail_unknown(const struct slots *slots, const struct node *place, const char *what,
+                        const char *name, struct error *err);
+
+/* ruleset.c: finds a table in the packs loaded so far, or else in the built-in ones. `*table` is
+ * NULL if there is none, and the names that exist have then been offered to `nearest`. */
+bool loader_find_table(struct loader *loader, const char *name, struct table_def **table,
+                       struct suggestion *nearest);
+
+/* pack_constants.c */
+bool pack_read_params(struct loader *loader, struct pack *pack, const struct node *overrides);
+bool pack_read_maps(struct loader *loader, struct pack *pack);
+const struct param *pack_find_param(const struct pack *pack, const char *name,
+                                    const struct node *place, struct error *err);
+
+/* The value of a key that takes a literal or `param.x`. `*value` is NULL if it is absent. */
+bool pack_literal(struct loader *loader, const struct pack *pack, const struct node *map,
+                  const char *key, const struct node **value);
+bool pack_read_uint(struct loader *loader, const struct pack *pack, const struct node *map,
+                    const char *key, uint64_t max, size_t *number);
+bool pack_read_duration(struct loader *loader, const struct pack *pack, const struct node *map,
+                        const char *key, int64_t min_ns, int64_t *ns);
+
+/* pack_providers.c */
+bool pack_read_providers(struct loader *loader, struct pack *pack);
+struct provider *pack_find_provider(const struct pack *pack, const char *alias,
+                                    const struct node *place, struct error *err);
+
+/* pack_tables.c: a table is declared with its pack, and compiled once all are declared. */
+bool pack_declare_tables(struct loader *loader, struct pack *pack);
+bool table_def_compile(struct loader *loader, struct table_def *table);
+
+/* pack_spans.c, pack_metrics.c */
+bool pack_read_spans(struct loader *loader, struct pack *pack);
+bool pack_read_metrics(struct loader *loader, struct pack *pack);
+
+/* rule.c. The ledger's name is `kind` and `name` joined. */
+struct rule *rule_create(struct loader *loader, struct pack *pack, const struct node *node,
+                         enum action action, const char *kind, const char *name);
+
+/* Reads `from`, `if` and `once`, once the rule has its target. */
+bool rule_read_trigger(struct loader *loader, struct rule *rule);
+bool rule_read_key(struct loader *loader, struct rule *rule, const struct node *node,
+                   struct key *key);
+
+/* Reads a map of expressions, whose keys are all among `slots`. */
+bool rule_read_fills(struct loader *loader, struct rule *rule, const struct node *map,
+                     struct slots *slots);
+bool rule_note_table_use(struct loader *loader, struct rule *rule, struct table_def *table);
+bool rule_subscribe(struct loader *loader, const struct rule *rule, const struct slots *cells,
+                    struct subscriber **list);
+
+/* Notes the number of a key's parts in `*parts`, which is 0 or must agree. */
+bool rule_check_key_size(struct loader *loader, const struct node *key, size_t *parts);
+
+/* Checks the keys of each step of a table or span, and visits it. */
+typedef bool step_visitor(struct loader *loader, void *target, const struct node *step,
+                          enum action action);
+bool rule_visit_steps(struct loader *loader, const struct node *owner, bool is_table,
+                      step_visitor *visit, void *target);
+
+/* selector.c */
+bool rule_read_selectors(struct loader *loader, struct rule *rule, const struct node *from);
+
+/* expr_parse.c. An absent node leaves `*expr` alone. */
+bool expr_parse(struct loader *loader, struct rule *rule, const struct node *node,
+                struct expr **expr);
+
+#endif

@@ -1,0 +1,148 @@
+/* pack_providers.c: a pack's providers, their filters and their fallbacks. */
+#include <string.h>
+
+#include "base/text.h"
+#include "rules/loader.h"
+
+enum { TYPO_DISTANCE = 2 };
+
+/* A name that no schema knows may still be a TraceLogging or EventSource provider's, whose GUID
+ * is a hash of it, unless it looks like a slip. */
+static bool resolve(struct loader *loader, const struct node *node, struct provider *provider)
+{
+    if (!node_read_text(node, &provider->name, loader->err)) {
+        return false;
+    }
+    if (guid_parse(provider->name, &provider->guid) ||
+        catalog_find_provider(loader->catalog, provider->name, &provider->guid)) {
+        return true;
+    }
+    struct suggestion nearest = suggestion_for(provider->name);
+    catalog_suggest_provider(loader->catalog, &nearest);
+    if (nearest.distance <= TYPO_DISTANCE || text_starts_with_nocase(provider->name, "kernel/")) {
+        node_fail(node, loader->err, "unknown provider '%.80s'", provider->name);
+        return suggestion_append(&nearest, loader->err);
+    }
+    size_t hex_run = strspn(provider->name, "{}-0123456789abcdefABCDEF");
+    if (hex_run > 16 && strchr(provider->name, '-') != NULL) {
+        return node_fail(node, loader->err, "'%.80s' is not a GUID of 8-4-4-4-12 hex digits",
+                         provider->name);
+    }
+    provider->guid = catalog_guid_from_name(provider->name);
+    provider->is_guessed = true;
+    return true;
+}
+
+static bool read_filter(struct loader *loader, const struct pack *pack, const struct node *map,
+                        const char *key, uint64_t max, uint64_t *number)
+{
+    const struct node *node = NULL;
+    return pack_literal(loader, pack, map, key, &node) &&
+           node_read_uint(node, 0, max, number, loader->err);
+}
+
+static bool read_pids(struct loader *loader, const struct pack *pack, const struct node *map,
+                      struct provider *provider)
+{
+    const struct node *pids = NULL;
+    if (!pack_literal(loader, pack, map, "pids", &pids)) {
+        return false;
+    }
+    provider->pid_count = node_list_count(pids);
+    if (provider->pid_count > PROVIDER_MAX_PIDS) {
+        return node_fail(pids, loader->err, "more than %d pids", PROVIDER_MAX_PIDS);
+    }
+    provider->pids = loader_alloc(loader, provider->pid_count, sizeof *provider->pids);
+    bool ok = provider->pids != NULL;
+    for (size_t i = 0; ok && i < provider->pid_count; i++) {
+        ok =
+            node_read_uint(node_list_item(pids, i), 0, UINT32_MAX, &provider->pids[i], loader->err);
+    }
+    return ok;
+}
+
+static bool read_provider(struct loader *loader, const struct pack *pack, const struct node *node,
+                          struct provider *provider)
+{
+    static const char *const keys[] = {"name", "level", "any", "all", "pids", "fallback", NULL};
+    const struct node *name = node;
+    /* Unquoted, a GUID in braces reads as a map with one key and no value. */
+    if (node->kind == NODE_MAP && node->count == 1 &&
+        guid_parse(node->keys[0]->text, &provider->guid)) {
+        name = node->keys[0];
+    } else if (node->kind == NODE_MAP) {
+        name = node_check_map(node, keys, loader->err) ? node_require(node, "name", loader->err)
+                                                       : NULL;
+    }
+    if (name != NULL && name->kind == NODE_MAP && name->count == 1) {
+        name = name->keys[0];
+    }
+    return name != NULL && resolve(loader, name, provider) &&
+           read_filter(loader, pack, node, "level", UINT8_MAX, &provider->level) &&
+           read_filter(loader, pack, node, "any", UINT64_MAX, &provider->any) &&
+           read_filter(loader, pack, node, "all", UINT64_MAX, &provider->all) &&
+           read_pids(loader, pack, node, provider);
+}
+
+struct provider *pack_find_provider(const struct pack *pack, const char *alias,
+                                    const struct node *place, struct error *err)
+{
+    struct suggestion nearest = suggestion_for(alias);
+    for (size_t i = 0; i < pack->provider_count; i++) {
+        if (strcmp(pack->providers[i].alias, alias) == 0) {
+            return &pack->providers[i];
+        }
+        suggestion_offer(&nearest, pack->providers[i].alias);
+    }
+    node_fail(place, err, "'%.80s' is not among the pack's providers", alias);
+    suggestion_append(&nearest, err);
+    return NULL;
+}
+
+static bool read_fallbacks(struct loader *loader, const struct pack *pack, const struct node *list,
+                           struct provider *primary)
+{
+    for (size_t i = 0; i < node_list_count(list); i++) {
+        const struct node *alias = node_list_item(list, i);
+        struct provider *other = pack_find_provider(pack, alias->text, alias, loader->err);
+        if (other == NULL) {
+            return false;
+        }
+        if (other == primary || other->primary != NULL ||
+            (primary->primary != NULL && primary->primary != primary)) {
+            return node_fail(alias, loader->err,
+                             "a fallback stands in for one other provider, and has none itself");
+        }
+        primary->primary = primary;
+        other->primary = primary;
+    }
+    return true;
+}
+
+bool pack_read_providers(struct loader *loader, struct pack *pack)
+{
+    static const char *const reserved[] = {"span", "timeout", "rows"};
+    const struct node *section = node_get(pack->root, "providers");
+    if (!loader_check_section(loader, section, &pack->provider_count)) {
+        return false;
+    }
+    pack->providers = loader_alloc(loader, pack->provider_count, sizeof *pack->providers);
+    bool ok = pack->providers != NULL;
+    for (size_t i = 0; ok && i < pack->provider_count; i++) {
+        struct provider *provider = &pack->providers[i];
+        provider->alias = section->keys[i]->text;
+        provider->index = loader->set->provider_count++;
+        for (size_t j = 0; j < COUNT_OF(reserved); j++) {
+            if (strcmp(provider->alias, reserved[j]) == 0) {
+                return node_fail(section->keys[i], loader->err,
+                                 "'%s' has a meaning in 'from'; choose another alias", reserved[j]);
+            }
+        }
+        ok = read_provider(loader, pack, section->items[i], provider);
+    }
+    for (size_t i = 0; ok && i < pack->provider_count; i++) {
+        ok = read_fallbacks(loader, pack, node_get(section->items[i], "fallback"),
+                            &pack->providers[i]);
+    }
+    return ok;
+}

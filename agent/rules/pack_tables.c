@@ -1,0 +1,79 @@
+/* pack_tables.c: a pack's tables. */
+#include <string.h>
+
+#include "rules/loader.h"
+
+enum { DEFAULT_MAX_ROWS = 4096, MAX_ROWS = 1 << 24 };
+
+static bool declare_step(struct loader *loader, void *target, const struct node *step,
+                         enum action action)
+{
+    (void)action;
+    struct table_def *table = target;
+    const struct node *key = node_require(step, "key", loader->err);
+    return key != NULL && rule_check_key_size(loader, key, &table->key.count) &&
+           slots_add_keys(loader, &table->columns, node_get(step, "set"), CELLS_MAX_VALUES);
+}
+
+static bool declare(struct loader *loader, struct table_def *table)
+{
+    static const char *const keys[] = {"max", "ttl", "linger", "put", "delete", NULL};
+    const struct node *node = table->node;
+    struct table_options *options = &table->options;
+    options->max_rows = DEFAULT_MAX_ROWS;
+    bool ok = node_check_map(node, keys, loader->err) &&
+              (node_list_count(node_get(node, "put")) > 0 ||
+               node_fail(node, loader->err, "table %s needs a 'put' step", table->name)) &&
+              pack_read_uint(loader, table->pack, node, "max", MAX_ROWS, &options->max_rows) &&
+              pack_read_duration(loader, table->pack, node, "ttl", 1, &options->ttl_ns) &&
+              pack_read_duration(loader, table->pack, node, "linger", 0, &options->linger_ns) &&
+              rule_visit_steps(loader, node, true, declare_step, table);
+    options->column_count = table->columns.count;
+    return ok;
+}
+
+bool pack_declare_tables(struct loader *loader, struct pack *pack)
+{
+    struct ruleset *set = loader->set;
+    const struct node *section = node_get(pack->root, "tables");
+    size_t count = 0;
+    bool ok = loader_check_section(loader, section, &count);
+    for (size_t i = 0; ok && i < count; i++) {
+        const struct node *name = section->keys[i];
+        for (const struct table_def *other = set->tables; other != NULL; other = other->next) {
+            if (strcmp(other->name, name->text) == 0) {
+                return node_fail(name, loader->err,
+                                 "table names are global, and pack %s has a table '%s' too",
+                                 other->pack->name, name->text);
+            }
+        }
+        struct table_def *table = loader_alloc(loader, 1, sizeof *table);
+        if (table == NULL) {
+            return false;
+        }
+        *table = (struct table_def){.name = name->text, .node = section->items[i], .pack = pack};
+        table->index = set->table_count++;
+        LIST_APPEND(table_def, set->tables, table);
+        ok = declare(loader, table);
+    }
+    return ok;
+}
+
+static bool compile_step(struct loader *loader, void *target, const struct node *step,
+                         enum action action)
+{
+    struct table_def *table = target;
+    struct rule *rule = rule_create(loader, table->pack, step, action, "table/", table->name);
+    if (rule == NULL) {
+        return false;
+    }
+    rule->table = table;
+    return rule_read_trigger(loader, rule) &&
+           rule_read_key(loader, rule, node_get(step, "key"), &rule->key) &&
+           rule_read_fills(loader, rule, node_get(step, "set"), &table->columns);
+}
+
+bool table_def_compile(struct loader *loader, struct table_def *table)
+{
+    return rule_visit_steps(loader, table->node, true, compile_step, table);
+}

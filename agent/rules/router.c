@@ -1,0 +1,268 @@
+#include "rules/router.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/map.h"
+#include "base/mem.h"
+#include "rules/rule_check.h"
+
+enum { MAX_BINDING_BYTES = 8 * 1024 * 1024, MAX_WARNINGS = 20 };
+
+/* The rules' interest in one provider. */
+struct route {
+    const struct guid *guid; /* NULL in a free place of the table. */
+    bool wants_names;
+    size_t id_count;
+    const struct binding **by_id; /* The binding used last; NULL for an id that nothing wants. */
+};
+
+struct binding_key {
+    const struct route *route;
+    const struct schema *schema;
+    uint32_t id;
+    uint32_t pointer_size;
+};
+
+struct router {
+    const struct ruleset *set;
+    struct catalog *catalog;
+    struct arena arena;
+    struct route *routes; /* Open addressing; only the rules add to it, so it needs no seed. */
+    size_t route_mask;
+    struct map bindings; /* By binding_key. */
+    uint64_t unbound;
+    size_t warnings;
+};
+
+/* Matches no event, since none has pointers of size 0. */
+static const struct binding not_bound_yet;
+
+static struct route *find_route(const struct router *router, const struct guid *guid)
+{
+    size_t at = (load_u32le(guid->bytes) * UINT32_C(0x9E3779B1)) >> 12;
+    for (;; at++) {
+        struct route *route = &router->routes[at & router->route_mask];
+        if (route->guid == NULL || guid_equal(route->guid, guid)) {
+            return route;
+        }
+    }
+}
+
+static bool size_route(struct router *router, const struct selector *from)
+{
+    struct route *route = find_route(router, &from->provider->guid);
+    route->guid = &from->provider->guid;
+    route->wants_names |= from->kind == SELECT_NAME;
+    if (from->kind == SELECT_IDS && from->last_id >= route->id_count) {
+        route->id_count = (size_t)from->last_id + 1;
+    }
+    return true;
+}
+
+static bool fill_route(struct router *router, const struct selector *from)
+{
+    struct route *route = find_route(router, &from->provider->guid);
+    if (route->by_id == NULL) {
+        route->by_id = arena_array(&router->arena, route->id_count, sizeof(struct binding *));
+    }
+    if (route->by_id == NULL) {
+        return false;
+    }
+    for (size_t id = from->first_id; from->kind == SELECT_IDS && id <= from->last_id; id++) {
+        route->by_id[id] = &not_bound_yet;
+    }
+    return true;
+}
+
+static bool visit_selectors(struct router *router,
+                            bool (*visit)(struct router *, const struct selector *))
+{
+    for (const struct rule *rule = router->set->rules; rule != NULL; rule = rule->next) {
+        for (const struct selector *from = rule->selectors; from != NULL; from = from->next) {
+            if (rule->is_active && from->kind <= SELECT_NAME && !visit(router, from)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+struct router *router_create(const struct ruleset *set, struct catalog *catalog)
+{
+    struct router *router = mem_zalloc(sizeof *router);
+    if (router == NULL) {
+        return NULL;
+    }
+    size_t places = 64;
+    while (places < 8 * set->provider_count) {
+        places *= 2;
+    }
+    *router = (struct router){.set = set, .catalog = catalog, .route_mask = places - 1};
+    map_init(&router->bindings, sizeof(struct binding *));
+    router->routes = arena_array(&router->arena, places, sizeof *router->routes);
+    if (router->routes == NULL || !visit_selectors(router, size_route) ||
+        !visit_selectors(router, fill_route)) {
+        router_destroy(router);
+        return NULL;
+    }
+    return router;
+}
+
+void router_destroy(struct router *router)
+{
+    if (router != NULL) {
+        map_deinit(&router->bindings);
+        arena_deinit(&router->arena);
+        mem_free(router);
+    }
+}
+
+static bool selects(const struct selector *from, const struct event *event,
+                    const struct schema *schema)
+{
+    if (from->kind > SELECT_NAME || !guid_equal(&from->provider->guid, event->provider)) {
+        return false;
+    }
+    if (event->kind != EVENT_KIND_TRACELOGGING) {
+        return from->kind == SELECT_IDS && event->id >= from->first_id &&
+               event->id <= from->last_id;
+    }
+    return from->kind == SELECT_NAME && schema != NULL &&
+           strcmp(from->event_name, schema->name) == 0;
+}
+
+static const struct selector *find_selector(const struct rule *rule, const struct event *event,
+                                            const struct schema *schema)
+{
+    const struct selector *from = rule->is_active ? rule->selectors : NULL;
+    while (from != NULL && !selects(from, event, schema)) {
+        from = from->next;
+    }
+    return from;
+}
+
+static bool fits(struct router *router, const struct bound_rule *bound, const struct schema *schema)
+{
+    struct error err;
+    if (rule_check_schema(bound->rule, schema, &err)) {
+        return true;
+    }
+    /* This happens once per schema, and a count alone would not say what to change. */
+    if (router->warnings++ < MAX_WARNINGS) {
+        log_warning("%s (the rule skips event %d version %d '%.80s' of %s)", err.message,
+                    schema->id, schema->version, schema->name, bound->provider->name);
+    }
+    return false;
+}
+
+static bool bind_rule(struct router *router, const struct binding *binding,
+                      struct bound_rule *bound)
+{
+    const struct rule *rule = bound->rule;
+    const struct schema *schema = binding->schema;
+    if (rule->field_count == 0) {
+        return true;
+    }
+    bool has_layout = schema != NULL && !schema->layout_unknown;
+    if (!has_layout || !fits(router, bound, schema)) {
+        bound->fit = has_layout ? FIT_MISMATCH : FIT_NO_SCHEMA;
+        return true;
+    }
+    int wanted[RULE_MAX_FIELDS];
+    int *place_of = arena_array(&router->arena, rule->field_count, sizeof(int));
+    bound->place_of = place_of;
+    bound->layouts = arena_array(&router->arena, rule->field_count, sizeof(struct schema_field *));
+    if (place_of == NULL || bound->layouts == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < rule->field_count; i++) {
+        int index = schema_find_field(schema, rule->fields[i]->name);
+        place_of[i] = index < 0 ? -1 : (int)bound->place_count;
+        if (index >= 0) {
+            wanted[bound->place_count] = index;
+            bound->layouts[bound->place_count++] = &schema->fields[index];
+        }
+    }
+    if (bound->place_count > 0) {
+        bound->plan =
+            plan_create(&router->arena, schema, binding->pointer_size, wanted, bound->place_count);
+    }
+    return bound->place_count == 0 || bound->plan != NULL;
+}
+
+static const struct binding *bind_event(struct router *router, const struct event *event,
+                                        const struct schema *schema)
+{
+    size_t count = 0;
+    for (const struct rule *rule = router->set->rules; rule != NULL; rule = rule->next) {
+        count += find_selector(rule, event, schema) != NULL;
+    }
+    struct binding *binding =
+        arena_alloc(&router->arena, sizeof *binding + count * sizeof(struct bound_rule));
+    if (binding == NULL) {
+        return NULL;
+    }
+    binding->schema = schema;
+    binding->pointer_size = event->pointer_size;
+    for (enum action action = ACTION_PUT; action <= ACTION_DELETE; action++) {
+        for (const struct rule *rule = router->set->rules; rule != NULL; rule = rule->next) {
+            const struct selector *from =
+                rule->action == action ? find_selector(rule, event, schema) : NULL;
+            if (from == NULL) {
+                continue;
+            }
+            struct bound_rule *bound = &binding->rules[binding->count++];
+            *bound = (struct bound_rule){.rule = rule, .provider = from->provider};
+            if (!bind_rule(router, binding, bound)) {
+                return NULL;
+            }
+        }
+    }
+    return binding;
+}
+
+static const struct binding *find_binding(struct router *router, const struct route *route,
+                                          const struct event *event, const struct schema *schema)
+{
+    uint32_t id = event->kind == EVENT_KIND_TRACELOGGING ? UINT32_MAX : event->id;
+    struct binding_key key = {route, schema, id, event->pointer_size};
+    const struct binding **known = map_find(&router->bindings, &key, sizeof key);
+    if (known != NULL) {
+        return *known;
+    }
+    const struct binding *binding =
+        router->arena.bytes < MAX_BINDING_BYTES ? bind_event(router, event, schema) : NULL;
+    known = binding == NULL ? NULL : map_insert(&router->bindings, &key, sizeof key);
+    if (known == NULL) {
+        router->unbound++;
+        return NULL;
+    }
+    *known = binding;
+    return binding;
+}
+
+const struct binding *router_find(struct router *router, const struct event *event)
+{
+    struct route *route = find_route(router, event->provider);
+    if (event->kind == EVENT_KIND_TRACELOGGING) {
+        return route->wants_names
+                   ? find_binding(router, route, event, catalog_find(router->catalog, event))
+                   : NULL;
+    }
+    if (event->id >= route->id_count || route->by_id[event->id] == NULL) {
+        return NULL;
+    }
+    const struct schema *schema = catalog_find(router->catalog, event);
+    const struct binding *binding = route->by_id[event->id];
+    if (binding->schema != schema || binding->pointer_size != event->pointer_size) {
+        binding = find_binding(router, route, event, schema);
+        route->by_id[event->id] = binding != NULL ? binding : &not_bound_yet;
+    }
+    return binding;
+}
+
+uint64_t router_unbound_count(const struct router *router)
+{
+    return router->unbound;
+}

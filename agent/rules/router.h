@@ -1,0 +1,40 @@
+/* router.h: from an event to the rules that want it, each bound to the event's schema. A binding
+ * is made when its kind of event is first met; an event that no rule wants costs one lookup. */
+#ifndef RULES_ROUTER_H
+#define RULES_ROUTER_H
+
+#include "rules/program.h"
+#include "schema/catalog.h"
+#include "schema/plan.h"
+
+enum fit { FIT_OK, FIT_NO_SCHEMA, FIT_MISMATCH };
+
+struct bound_rule {
+    const struct rule *rule;
+    const struct provider *provider;
+    enum fit fit;
+    const struct plan *plan; /* NULL if the rule reads no field of this schema. */
+    size_t place_count;
+    const int *place_of; /* As `source_of` in struct eval. */
+    const struct schema_field **layouts;
+};
+
+struct binding {
+    const struct schema *schema;
+    uint8_t pointer_size;
+    size_t count;
+    struct bound_rule rules[]; /* In the order in which they run. */
+};
+
+struct router;
+
+/* Borrows both. Returns NULL when memory runs out. */
+struct router *router_create(const struct ruleset *set, struct catalog *catalog);
+void router_destroy(struct router *router);
+
+/* NULL if no rule wants the event, or if it could not be bound, which is counted. */
+const struct binding *router_find(struct router *router, const struct event *event);
+
+uint64_t router_unbound_count(const struct router *router);
+
+#endif

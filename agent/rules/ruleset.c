@@ -1,0 +1,301 @@
+/* ruleset.c: finds the packs, and takes them through the stages of loading. */
+#include <string.h>
+
+#include "base/document.h"
+#include "base/embedded.h"
+#include "base/mem.h"
+#include "base/text.h"
+#include "rules/loader.h"
+#include "rules/rule_check.h"
+
+static struct pack *find_pack(const struct ruleset *set, const char *name)
+{
+    struct pack *pack = set->packs;
+    while (pack != NULL && !text_equal_nocase(pack->name, name)) {
+        pack = pack->next;
+    }
+    return pack;
+}
+
+/* Reads what other packs and this one's rules can refer to. `root` is NULL after a failure. */
+static bool open_pack(struct loader *loader, const struct node *root,
+                      const struct pack_request *request)
+{
+    static const char *const keys[] = {"pack",   "params", "providers", "maps",
+                                       "tables", "spans",  "metrics",   NULL};
+    if (root == NULL || !node_check_map(root, keys, loader->err)) {
+        return false;
+    }
+    const struct node *name = node_require(root, "pack", loader->err);
+    if (name == NULL || !loader_check_name(loader, name)) {
+        return false;
+    }
+    const struct pack *other = find_pack(loader->set, name->text);
+    if (other != NULL) {
+        return node_fail(name, loader->err, "a pack named '%s' is already loaded from %s",
+                         name->text, other->root->file);
+    }
+    struct pack *pack = loader_alloc(loader, 1, sizeof *pack);
+    if (pack == NULL) {
+        return false;
+    }
+    *pack = (struct pack){.name = name->text, .root = root, .is_selected = request != NULL};
+    LIST_APPEND(pack, loader->set->packs, pack);
+    return pack_read_params(loader, pack, request == NULL ? NULL : request->params) &&
+           pack_read_maps(loader, pack) && pack_read_providers(loader, pack) &&
+           pack_declare_tables(loader, pack);
+}
+
+static const struct node *parse_built_in(struct loader *loader, const struct embedded_file *file)
+{
+    char name[96];
+    (void)snprintf(name, sizeof name, "built-in %s.yaml", file->name);
+    return document_parse(&loader->set->arena, name, file->text, file->length, loader->err);
+}
+
+static bool open_built_in(struct loader *loader, const struct embedded_file *file,
+                          const struct pack_request *request)
+{
+    return open_pack(loader, parse_built_in(loader, file), request);
+}
+
+/* A pack that is named twice, or that a file of the same name replaces, is loaded once. */
+static bool open_by_name(struct loader *loader, const struct pack_request *request)
+{
+    const char *name = request->name->text;
+    bool wants_all = text_equal_nocase(name, "all");
+    bool found = wants_all;
+    struct suggestion nearest = suggestion_for(name);
+    for (const struct embedded_file *file = embedded_packs; file->name != NULL; file++) {
+        suggestion_offer(&nearest, file->name);
+        if (!wants_all && !text_equal_nocase(name, file->name)) {
+            continue;
+        }
+        found = true;
+        if (find_pack(loader->set, file->name) == NULL) {
+            if (!open_built_in(loader, file, request)) {
+                return false;
+            }
+        } else if (request->params != NULL) {
+            return node_fail(request->name, loader->err, "pack %s is listed twice", file->name);
+        }
+    }
+    if (!found) {
+        node_fail(request->name, loader->err, "unknown pack '%.80s'", name);
+        return suggestion_append(&nearest, loader->err);
+    }
+    return true;
+}
+
+/* Files come first and then entries with params, so that a bare name or "all" only adds what is
+ * still missing. */
+static bool open_requested(struct loader *loader)
+{
+    const struct ruleset_request *request = loader->request;
+    if (request->pack_count > RULESET_MAX_PACKS) {
+        return node_fail(request->packs[RULESET_MAX_PACKS].name, loader->err, "more than %d packs",
+                         RULESET_MAX_PACKS);
+    }
+    bool ok = true;
+    for (int round = 0; round < 3; round++) {
+        for (size_t i = 0; ok && i < request->pack_count; i++) {
+            const struct pack_request *pack = &request->packs[i];
+            if (round == 0 && pack->path != NULL) {
+                ok = open_pack(loader, document_load(&loader->set->arena, pack->path, loader->err),
+                               pack);
+            } else if (pack->path == NULL && round == (pack->params != NULL ? 1 : 2)) {
+                ok = open_by_name(loader, pack);
+            }
+        }
+    }
+    return ok;
+}
+
+static struct table_def *find_table(const struct ruleset *set, const char *name,
+                                    struct suggestion *nearest)
+{
+    struct table_def *table = set->tables;
+    for (; table != NULL && strcmp(table->name, name) != 0; table = table->next) {
+        suggestion_offer(nearest, table->name);
+    }
+    return table;
+}
+
+static bool defines_table(struct loader *loader, const struct embedded_file *file, const char *name,
+                          struct suggestion *nearest, bool *defines)
+{
+    const struct node *root = parse_built_in(loader, file);
+    const struct node *tables = node_get(root, "tables");
+    for (size_t i = 0; tables != NULL && i < tables->count; i++) {
+        *defines |= strcmp(tables->keys[i]->text, name) == 0;
+        suggestion_offer(nearest, tables->keys[i]->text);
+    }
+    return root != NULL && (!*defines || open_pack(loader, root, NULL));
+}
+
+bool loader_find_table(struct loader *loader, const char *name, struct table_def **table,
+                       struct suggestion *nearest)
+{
+    bool found = find_table(loader->set, name, nearest) != NULL;
+    for (const struct embedded_file *file = embedded_packs; !found && file->name != NULL; file++) {
+        if (find_pack(loader->set, file->name) == NULL &&
+            !defines_table(loader, file, name, nearest, &found)) {
+            return false;
+        }
+    }
+    *table = find_table(loader->set, name, nearest);
+    return true;
+}
+
+static bool check_setting_form(struct loader *loader, const char *setting)
+{
+    size_t pack_length = strcspn(setting, ".=");
+    if (pack_length == 0 || setting[pack_length] != '.' || strchr(setting, '=') == NULL) {
+        return error_set(loader->err, ERROR_KIND_USAGE,
+                         "--set: expected PACK.PARAM=VALUE, found '%.80s'", setting);
+    }
+    return true;
+}
+
+static bool check_setting_pack(struct loader *loader, const char *setting)
+{
+    const char *name = loader_copy(loader, setting, strcspn(setting, "."));
+    if (name == NULL || find_pack(loader->set, name) != NULL) {
+        return name != NULL;
+    }
+    struct suggestion nearest = suggestion_for(name);
+    for (const struct pack *pack = loader->set->packs; pack != NULL; pack = pack->next) {
+        suggestion_offer(&nearest, pack->name);
+    }
+    error_set(loader->err, ERROR_KIND_USAGE, "--set: no pack '%.80s' is in use", name);
+    return suggestion_append(&nearest, loader->err);
+}
+
+static bool check_settings(struct loader *loader, bool (*check)(struct loader *, const char *))
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < loader->request->setting_count; i++) {
+        ok = check(loader, loader->request->settings[i]);
+    }
+    return ok;
+}
+
+/* Both lists can grow on the way, as rules pull in the tables of built-in packs. */
+static bool compile(struct loader *loader)
+{
+    bool ok = true;
+    for (struct pack *pack = loader->set->packs; ok && pack != NULL; pack = pack->next) {
+        ok = !pack->is_selected ||
+             (pack_read_spans(loader, pack) && pack_read_metrics(loader, pack));
+    }
+    for (struct table_def *table = loader->set->tables; ok && table != NULL; table = table->next) {
+        ok = table_def_compile(loader, table);
+    }
+    return ok;
+}
+
+/* Sees through a param that switches a rule off, which then costs its events nothing. */
+static bool is_never_true(const struct expr *condition)
+{
+    if (condition != NULL && condition->kind == EXPR_AND) {
+        return is_never_true(condition->args[0]) || is_never_true(condition->args[1]);
+    }
+    return condition != NULL && condition->kind == EXPR_CONSTANT && condition->constant.u == 0;
+}
+
+static void activate(struct ruleset *set)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
+            if (rule->is_active || (rule->table != NULL && !rule->table->is_read) ||
+                (rule->action != ACTION_END_SPAN && is_never_true(rule->condition))) {
+                continue;
+            }
+            rule->is_active = true;
+            for (const struct table_use *use = rule->reads; use != NULL; use = use->next) {
+                changed |= !use->table->is_read;
+                use->table->is_read = true;
+            }
+        }
+    }
+}
+
+static bool subscribe(struct loader *loader, const struct rule *rule, const struct selector *from)
+{
+    struct span_def *span = from->span;
+    switch (from->kind) {
+    case SELECT_STOPPED_SPANS:
+        return rule_subscribe(loader, rule, &span->variables, &span->on_stop);
+    case SELECT_TIMED_OUT_SPANS:
+        return rule_subscribe(loader, rule, &span->variables, &span->on_timeout);
+    case SELECT_OPEN_SPANS:
+        return rule_subscribe(loader, rule, &span->variables, &span->on_rows);
+    case SELECT_ROWS:
+        return rule_subscribe(loader, rule, &from->table->columns, &from->table->on_rows);
+    default:
+        return true;
+    }
+}
+
+static bool link_metrics(struct loader *loader)
+{
+    bool ok = true;
+    for (const struct rule *rule = loader->set->rules; rule != NULL; rule = rule->next) {
+        const struct selector *from =
+            rule->metric != NULL && rule->is_active ? rule->selectors : NULL;
+        for (; ok && from != NULL; from = from->next) {
+            ok = subscribe(loader, rule, from);
+        }
+    }
+    for (struct metric_def *metric = loader->set->metrics; metric != NULL; metric = metric->next) {
+        metric->options.is_integral = metric->value_type == TYPE_INT;
+        for (size_t i = 0; i < metric->label_slots.count; i++) {
+            enum type type = metric->label_slots.types[i];
+            metric->labels[i].type = type <= TYPE_DUR ? (enum value_type)type : VALUE_STR;
+        }
+    }
+    return ok;
+}
+
+struct ruleset *ruleset_load(const struct ruleset_request *request, const struct catalog *catalog,
+                             struct error *err)
+{
+    struct ruleset *set = mem_zalloc(sizeof *set);
+    if (set == NULL) {
+        error_no_memory(err);
+        return NULL;
+    }
+    struct loader loader = {.set = set, .request = request, .catalog = catalog, .err = err};
+    bool ok = check_settings(&loader, check_setting_form) && open_requested(&loader) &&
+              compile(&loader) && check_settings(&loader, check_setting_pack) &&
+              rule_check_all(set, catalog, err);
+    if (ok) {
+        activate(set);
+    }
+    if (!ok || !link_metrics(&loader)) {
+        ruleset_destroy(set);
+        return NULL;
+    }
+    return set;
+}
+
+void ruleset_destroy(struct ruleset *ruleset)
+{
+    if (ruleset != NULL) {
+        arena_deinit(&ruleset->arena);
+        mem_free(ruleset);
+    }
+}
+
+struct ruleset_size ruleset_measure(const struct ruleset *ruleset)
+{
+    struct ruleset_size size = {.spans = ruleset->span_count, .metrics = ruleset->metric_count};
+    for (const struct pack *pack = ruleset->packs; pack != NULL; pack = pack->next) {
+        size.packs += pack->is_selected;
+    }
+    for (const struct table_def *table = ruleset->tables; table != NULL; table = table->next) {
+        size.tables += table->is_read;
+    }
+    return size;
+}

@@ -1,0 +1,204 @@
+#include "cli/arguments.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static const struct flag_spec {
+    const char *name;
+    const char *value;
+    bool repeats;
+    const char *help;
+} specs[FLAG_COUNT] = {
+    [FLAG_CONFIG] = {"--config", "FILE", false, "read settings from a YAML file"},
+    [FLAG_PACK] = {"--pack", "NAME|FILE|all", true, "use this pack; repeatable"},
+    [FLAG_SET] = {"--set", "PACK.PARAM=VALUE", true, "change a pack's parameter; repeatable"},
+    [FLAG_MANIFEST] = {"--manifest", "FILE|DIR", true, "read provider manifests; repeatable"},
+    [FLAG_LISTEN] = {"--listen", "HOST:PORT", false, "serve /metrics until interrupted"},
+    [FLAG_OTLP] = {"--otlp", "URL", false, "send metrics and spans over OTLP/HTTP"},
+    [FLAG_SPEED] = {"--speed", "N", false, "play at N times real time, with times shifted to now"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "one of:"},
+    [FLAG_OUTPUT] = {"-o", "FILE", false, "write the result to a file"},
+};
+
+struct given {
+    enum flag flag;
+    const char *value;
+};
+
+bool arguments_ask_for_help(char *const *args, size_t count)
+{
+    for (size_t i = 0; i < count && strcmp(args[i], "--") != 0; i++) {
+        if (strcmp(args[i], "--help") == 0 || strcmp(args[i], "-h") == 0 ||
+            strcmp(args[i], "/?") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_flag(const struct command *command, const char *name, enum flag *found,
+                      struct error *err)
+{
+    struct suggestion nearest = suggestion_for(name);
+    for (unsigned flag = 0; flag < FLAG_COUNT; flag++) {
+        bool is_allowed = (command->flags & FLAG_BIT(flag)) != 0;
+        if (strcmp(name, specs[flag].name) == 0) {
+            *found = flag;
+            return is_allowed ||
+                   error_set(err, ERROR_KIND_USAGE, "%s does not take %s", command->name, name);
+        }
+        if (is_allowed) {
+            suggestion_offer(&nearest, specs[flag].name);
+        }
+    }
+    error_set(err, ERROR_KIND_USAGE, "unknown flag '%.80s'", name);
+    return suggestion_append(&nearest, err);
+}
+
+/* Reads "--flag=value" or "--flag value" at args[*at], and leaves `at` on its last word. */
+static bool read_flag(const struct command *command, char *const *args, size_t count, size_t *at,
+                      struct given *given, struct error *err)
+{
+    const char *word = args[*at];
+    size_t length = strcspn(word, "=");
+    char name[96];
+    (void)snprintf(name, sizeof name, "%.*s", (int)(length < sizeof name ? length : sizeof name),
+                   word);
+    if (!find_flag(command, name, &given->flag, err)) {
+        return false;
+    }
+    given->value = word[length] == '=' ? word + length + 1 : "";
+    if (word[length] != '=' && *at + 1 < count && !text_starts_with(args[*at + 1], "--")) {
+        given->value = args[++*at];
+    }
+    return given->value[0] != '\0' ||
+           error_set(err, ERROR_KIND_USAGE, "%s needs a value: %s", name, specs[given->flag].value);
+}
+
+static bool check_format(const struct command *command, struct invocation *invocation,
+                         struct error *err)
+{
+    const char **format = &invocation->values[FLAG_FORMAT];
+    size_t index = 0;
+    if (*format == NULL) {
+        return true;
+    }
+    if (!node_read_choice(&(struct node){.file = "--format", .text = *format}, command->formats,
+                          &index, err)) {
+        return false;
+    }
+    *format = command->formats[index];
+    return true;
+}
+
+/* A slip such as `-o *.etl` must not cost anyone an input. */
+static bool check_output(const struct invocation *invocation, struct error *err)
+{
+    const struct config *config = &invocation->config;
+    const char *path = invocation->values[FLAG_OUTPUT];
+    const char *config_path = invocation->values[FLAG_CONFIG];
+    if (path == NULL) {
+        return true;
+    }
+    bool is_input = config_path != NULL && file_is_same(path, config_path);
+    for (size_t i = 0; i < invocation->file_count; i++) {
+        is_input |= file_is_same(path, invocation->files[i]);
+    }
+    for (size_t i = 0; i < config->pack_count; i++) {
+        is_input |= config->packs[i].path != NULL && file_is_same(path, config->packs[i].path);
+    }
+    for (size_t i = 0; i < config->manifest_count; i++) {
+        is_input |= file_is_same(path, config->manifests[i]);
+    }
+    if (is_input || text_ends_with_nocase(path, ".etl")) {
+        return error_set(err, ERROR_KIND_USAGE, "-o: %s is %s, and would be overwritten", path,
+                         is_input ? "an input" : "named like a trace");
+    }
+    return true;
+}
+
+static bool check_operands(const struct command *command, const struct invocation *invocation,
+                           struct error *err)
+{
+    if (command->takes_traces && invocation->file_count == 0) {
+        return error_set(err, ERROR_KIND_USAGE, "%s needs a trace file; see 'etwmeter %s --help'",
+                         command->name, command->name);
+    }
+    if (!command->takes_traces && invocation->file_count > 0) {
+        return error_set(err, ERROR_KIND_USAGE, "give '%.200s' with --config or --pack",
+                         invocation->files[0]);
+    }
+    return true;
+}
+
+/* The file is read first, wherever its flag stands, so that the other flags override it. */
+static bool build_config(struct invocation *invocation, const struct given *given, size_t count,
+                         struct error *err)
+{
+    const char *path = invocation->values[FLAG_CONFIG];
+    bool ok = path == NULL || config_load(&invocation->config, path, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        if (given[i].flag >= FLAG_PACK && given[i].flag <= FLAG_OTLP) {
+            ok = config_apply_flag(&invocation->config, specs[given[i].flag].name, given[i].value,
+                                   err);
+        }
+    }
+    return ok;
+}
+
+bool arguments_read(const struct command *command, char *const *args, size_t count,
+                    struct invocation *invocation, struct error *err)
+{
+    *invocation = (struct invocation){0};
+    config_init(&invocation->config);
+    struct given *given = arena_array(&invocation->config.arena, count, sizeof *given);
+    invocation->files = arena_array(&invocation->config.arena, count, sizeof(char *));
+    if (given == NULL || invocation->files == NULL) {
+        return error_no_memory(err);
+    }
+    size_t given_count = 0;
+    bool only_files = false;
+    for (size_t at = 0; at < count; at++) {
+        struct given *next = &given[given_count];
+        if (only_files || args[at][0] != '-') {
+            invocation->files[invocation->file_count++] = args[at];
+        } else if (strcmp(args[at], "--") == 0) {
+            only_files = true;
+        } else if (!read_flag(command, args, count, &at, next, err)) {
+            return false;
+        } else if (invocation->values[next->flag] != NULL && !specs[next->flag].repeats) {
+            return error_set(err, ERROR_KIND_USAGE, "%s is given twice", specs[next->flag].name);
+        } else {
+            invocation->values[next->flag] = next->value;
+            given_count++;
+        }
+    }
+    return check_operands(command, invocation, err) && check_format(command, invocation, err) &&
+           build_config(invocation, given, given_count, err) && check_output(invocation, err);
+}
+
+void arguments_release(struct invocation *invocation)
+{
+    config_deinit(&invocation->config);
+}
+
+void arguments_write_help(const struct command *command, struct buffer *out)
+{
+    buffer_printf(out, "Usage: etwmeter %s [FLAGS]%s\n\n%s.\n\n", command->name, command->operands,
+                  command->purpose);
+    for (unsigned flag = 0; flag < FLAG_COUNT; flag++) {
+        const struct flag_spec *spec = &specs[flag];
+        if ((command->flags & FLAG_BIT(flag)) == 0) {
+            continue;
+        }
+        buffer_printf(out, "  %s %-*s %s", spec->name, 23 - (int)strlen(spec->name), spec->value,
+                      spec->help);
+        for (size_t i = 0; flag == FLAG_FORMAT && command->formats[i] != NULL; i++) {
+            buffer_printf(out, "%s %s", i == 0 ? "" : ",", command->formats[i]);
+        }
+        buffer_append_char(out, '\n');
+    }
+    buffer_printf(out, "\n%s", command->details);
+}

@@ -1,0 +1,58 @@
+/* command.h: what a command of the program is, and what commands share. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "base/buffer.h"
+#include "config/config.h"
+
+enum exit_code {
+    EXIT_CODE_DONE = 0,
+    EXIT_CODE_FAILED = 1,
+    EXIT_CODE_USAGE = 2,
+    EXIT_CODE_INCOMPLETE = 3, /* Finished, but input was damaged or data was not delivered. */
+};
+
+enum flag {
+    FLAG_CONFIG,
+    FLAG_PACK,
+    FLAG_SET,
+    FLAG_MANIFEST,
+    FLAG_LISTEN,
+    FLAG_OTLP,
+    FLAG_SPEED,
+    FLAG_FORMAT,
+    FLAG_OUTPUT,
+    FLAG_COUNT,
+};
+
+#define FLAG_BIT(flag) (1U << (flag))
+
+struct invocation {
+    struct config config;           /* With the flags applied. */
+    const char *values[FLAG_COUNT]; /* NULL for a flag that was not given. */
+    const char **files;
+    size_t file_count;
+};
+
+struct command {
+    const char *name;
+    const char *operands;
+    const char *purpose;
+    const char *details; /* The rest of its help, with an example. */
+    unsigned flags;      /* A set of FLAG_BIT. */
+    bool takes_traces;
+    const char *const *formats; /* NULL-ended. */
+    /* Fills `err` for EXIT_CODE_FAILED and EXIT_CODE_USAGE. */
+    enum exit_code (*run)(const struct invocation *invocation, struct error *err);
+};
+
+extern const struct command replay_command;
+extern const struct command summary_command;
+extern const struct command check_command;
+
+static inline enum exit_code exit_code_for(const struct error *err)
+{
+    return err->kind == ERROR_KIND_USAGE ? EXIT_CODE_USAGE : EXIT_CODE_FAILED;
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* config.h: the agent's settings, from defaults, a configuration file and then flags. */
+#ifndef CONFIG_CONFIG_H
+#define CONFIG_CONFIG_H
+
+#include "aggregate/attribute.h"
+#include "rules/ruleset.h"
+
+enum { CONFIG_MAX_MANIFESTS = 256, CONFIG_MAX_SETTINGS = 256, CONFIG_MAX_PAIRS = 64 };
+
+#define CONFIG_DEFAULT_MEMORY_BYTES ((size_t)128 * 1024 * 1024)
+
+struct config_pair {
+    const char *name;
+    const char *value;
+};
+
+struct config_otlp {
+    const struct node *place; /* What to blame for a wrong value; NULL if there is no exporter. */
+    const char *endpoint;
+    struct config_pair headers[CONFIG_MAX_PAIRS];
+    size_t header_count;
+    const char *ca_file;
+    const char *cert_file;
+    const char *key_file;
+    int64_t interval_ns;
+    int64_t timeout_ns;
+    int64_t retry_for_ns;
+    uint64_t queue_bytes;
+};
+
+struct config {
+    struct arena arena;
+    struct pack_request packs[RULESET_MAX_PACKS];
+    size_t pack_count;
+    const char *settings[CONFIG_MAX_SETTINGS];
+    size_t setting_count;
+    const char *manifests[CONFIG_MAX_MANIFESTS];
+    size_t manifest_count;
+    uint64_t memory_bytes;
+    uint64_t series_limit;
+    struct config_pair resource[CONFIG_MAX_PAIRS];
+    size_t resource_count;
+    const struct node *listen; /* NULL if there is no Prometheus exporter. */
+    struct config_otlp otlp;
+};
+
+void config_init(struct config *config);
+void config_deinit(struct config *config);
+
+/* Paths in the file are relative to it. Call it before any flag is applied. */
+bool config_load(struct config *config, const char *path, struct error *err);
+
+/* Applies --pack, --set, --manifest, --listen or --otlp. Both texts are borrowed. */
+bool config_apply_flag(struct config *config, const char *flag, const char *value,
+                       struct error *err);
+
+#endif

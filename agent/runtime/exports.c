@@ -1,0 +1,311 @@
+#include "runtime/exports.h"
+
+#include <signal.h>
+
+#include "base/mem.h"
+#include "base/timestamp.h"
+#include "exporters/otlp/exporter.h"
+#include "exporters/prometheus/server.h"
+
+/* However often scrapers ask, the engine makes no more than a few snapshots a second. */
+#define SNAPSHOT_FRESH_NS (250 * NS_PER_MS)
+#define SNAPSHOT_WAIT_NS NS_PER_SECOND
+
+struct exports {
+    /* The loop's thread owns these while it runs. */
+    uv_loop_t loop;
+    uv_async_t wake;
+    uv_signal_t signals[2];
+    struct prometheus_server *server;
+    struct otlp_exporter *otlp;
+    uv_thread_t thread;
+    char address[VALUE_TEXT_SIZE];
+
+    /* The lock guards the rest. */
+    uv_mutex_t lock;
+    uv_cond_t changed;
+    struct exports_status status;
+    bool has_news; /* For the engine's thread. */
+    bool is_ready;
+    bool is_closing;
+    struct snapshot *published;
+    uint64_t published_at_ns;
+    struct snapshot *metrics_to_send;
+    struct span_batch spans_to_send;
+};
+
+static void tell_engine(struct exports *exports)
+{
+    exports->has_news = true;
+    uv_cond_broadcast(&exports->changed);
+}
+
+static void copy_stats(struct exports *exports)
+{
+    struct exports_stats *stats = &exports->status.stats;
+    if (exports->server != NULL) {
+        stats->http = prometheus_server_stats(exports->server);
+    }
+    for (unsigned signal = 0; exports->otlp != NULL && signal < OTLP_SIGNAL_COUNT; signal++) {
+        stats->otlp[signal] = otlp_exporter_stats(exports->otlp, signal);
+    }
+    tell_engine(exports);
+}
+
+static void on_otlp_change(void *context)
+{
+    struct exports *exports = context;
+    uv_mutex_lock(&exports->lock);
+    copy_stats(exports);
+    uv_mutex_unlock(&exports->lock);
+}
+
+/* The engine answers between two turns of events. Should it not, the last snapshot will do. */
+static struct snapshot *acquire_snapshot(void *context)
+{
+    struct exports *exports = context;
+    uv_mutex_lock(&exports->lock);
+    if (exports->published == NULL || uv_hrtime() - exports->published_at_ns > SNAPSHOT_FRESH_NS) {
+        exports->status.wants_snapshot = true;
+        copy_stats(exports);
+    }
+    int result = 0;
+    while (result == 0 && exports->status.wants_snapshot && !exports->is_closing) {
+        result = uv_cond_timedwait(&exports->changed, &exports->lock, SNAPSHOT_WAIT_NS);
+    }
+    struct snapshot *snapshot = snapshot_retain(exports->published);
+    uv_mutex_unlock(&exports->lock);
+    return snapshot;
+}
+
+static bool is_ready(void *context)
+{
+    struct exports *exports = context;
+    uv_mutex_lock(&exports->lock);
+    bool ready = exports->is_ready;
+    uv_mutex_unlock(&exports->lock);
+    return ready;
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct exports *exports = handle->loop->data;
+    uv_mutex_lock(&exports->lock);
+    exports->status.stop_requests++;
+    tell_engine(exports);
+    uv_mutex_unlock(&exports->lock);
+}
+
+static void close_handle(uv_handle_t *handle)
+{
+    if (handle->loop != NULL && uv_is_closing(handle) == 0) {
+        uv_close(handle, NULL);
+    }
+}
+
+static void close_all(struct exports *exports)
+{
+    uv_mutex_lock(&exports->lock);
+    copy_stats(exports);
+    otlp_exporter_close(exports->otlp, exports->status.stats.otlp);
+    uv_mutex_unlock(&exports->lock);
+    prometheus_server_close(exports->server);
+    close_handle((uv_handle_t *)&exports->wake);
+    for (size_t i = 0; i < COUNT_OF(exports->signals); i++) {
+        close_handle((uv_handle_t *)&exports->signals[i]);
+    }
+}
+
+static void on_wake(uv_async_t *handle)
+{
+    struct exports *exports = handle->loop->data;
+    uv_mutex_lock(&exports->lock);
+    bool has_work = exports->status.is_handing_over;
+    bool is_closing = exports->is_closing;
+    uv_mutex_unlock(&exports->lock);
+    /* The engine's thread leaves both alone during a handover, so encoding needs no lock. */
+    if (has_work && exports->metrics_to_send != NULL) {
+        otlp_exporter_send_metrics(exports->otlp, exports->metrics_to_send);
+        snapshot_release(exports->metrics_to_send);
+        exports->metrics_to_send = NULL;
+    } else if (has_work) {
+        otlp_exporter_send_spans(exports->otlp, &exports->spans_to_send);
+        span_batch_deinit(&exports->spans_to_send);
+    }
+    if (has_work) {
+        uv_mutex_lock(&exports->lock);
+        exports->status.is_handing_over = false;
+        copy_stats(exports);
+        uv_mutex_unlock(&exports->lock);
+    }
+    if (is_closing) {
+        close_all(exports);
+    }
+}
+
+static void run_loop(void *context)
+{
+    uv_run(&((struct exports *)context)->loop, UV_RUN_DEFAULT);
+}
+
+static bool check(int result, struct error *err)
+{
+    return result == 0 ||
+           error_set(err, ERROR_KIND_IO, "start the exporters: %s", uv_strerror(result));
+}
+
+static bool watch_signals(struct exports *exports, struct error *err)
+{
+    static const int numbers[] = {SIGINT, SIGTERM};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(numbers); i++) {
+        ok = check(uv_signal_init(&exports->loop, &exports->signals[i]), err) &&
+             check(uv_signal_start(&exports->signals[i], on_signal, numbers[i]), err);
+    }
+    return ok;
+}
+
+static bool open_exporters(struct exports *exports, const char *listen,
+                           const struct otlp_options *otlp, struct error *err)
+{
+    exports->status.stats =
+        (struct exports_stats){.has_server = listen != NULL, .has_otlp = otlp != NULL};
+    if (listen != NULL) {
+        struct prometheus_options options = {listen, acquire_snapshot, is_ready, exports};
+        exports->server = prometheus_server_open(&exports->loop, &options, err);
+        if (exports->server == NULL) {
+            return false;
+        }
+        (void)snprintf(exports->address, sizeof exports->address, "%s",
+                       prometheus_server_address(exports->server));
+    }
+    if (otlp != NULL) {
+        struct otlp_options options = *otlp;
+        options.on_change = on_otlp_change;
+        options.context = exports;
+        exports->otlp = otlp_exporter_open(&exports->loop, &options, err);
+    }
+    return otlp == NULL || exports->otlp != NULL;
+}
+
+static bool init_primitives(struct exports *exports, struct error *err)
+{
+    if (!check(uv_mutex_init(&exports->lock), err)) {
+        return false;
+    }
+    if (check(uv_cond_init(&exports->changed), err)) {
+        if (check(uv_loop_init(&exports->loop), err)) {
+            exports->loop.data = exports;
+            return true;
+        }
+        uv_cond_destroy(&exports->changed);
+    }
+    uv_mutex_destroy(&exports->lock);
+    return false;
+}
+
+static void release(struct exports *exports)
+{
+    uv_loop_close(&exports->loop);
+    uv_cond_destroy(&exports->changed);
+    uv_mutex_destroy(&exports->lock);
+    snapshot_release(exports->published);
+    mem_free(exports);
+}
+
+struct exports *exports_open(const char *listen, const struct otlp_options *otlp, struct error *err)
+{
+    struct exports *exports = mem_zalloc(sizeof *exports);
+    if (exports == NULL ? !error_no_memory(err) : !init_primitives(exports, err)) {
+        mem_free(exports);
+        return NULL;
+    }
+    if (check(uv_async_init(&exports->loop, &exports->wake, on_wake), err) &&
+        watch_signals(exports, err) && open_exporters(exports, listen, otlp, err) &&
+        check(uv_thread_create(&exports->thread, run_loop, exports), err)) {
+        return exports;
+    }
+    close_all(exports);
+    run_loop(exports);
+    release(exports);
+    return NULL;
+}
+
+void exports_close(struct exports *exports, struct exports_stats *last)
+{
+    if (exports == NULL) {
+        return;
+    }
+    uv_mutex_lock(&exports->lock);
+    exports->is_closing = true;
+    uv_cond_broadcast(&exports->changed);
+    uv_async_send(&exports->wake); /* Under the lock, so that the handle is still open. */
+    uv_mutex_unlock(&exports->lock);
+    uv_thread_join(&exports->thread);
+    *last = exports->status.stats;
+    release(exports);
+}
+
+const char *exports_address(const struct exports *exports)
+{
+    return exports->address;
+}
+
+struct exports_status exports_read_status(struct exports *exports)
+{
+    uv_mutex_lock(&exports->lock);
+    struct exports_status status = exports->status;
+    exports->has_news = false;
+    uv_mutex_unlock(&exports->lock);
+    return status;
+}
+
+void exports_wait(struct exports *exports, int64_t timeout_ns)
+{
+    uv_mutex_lock(&exports->lock);
+    if (!exports->has_news && timeout_ns > 0) {
+        (void)uv_cond_timedwait(&exports->changed, &exports->lock, (uint64_t)timeout_ns);
+    }
+    uv_mutex_unlock(&exports->lock);
+}
+
+void exports_publish(struct exports *exports, struct snapshot *snapshot)
+{
+    uv_mutex_lock(&exports->lock);
+    struct snapshot *old = exports->published;
+    exports->published = snapshot;
+    exports->published_at_ns = uv_hrtime();
+    exports->status.wants_snapshot = false;
+    uv_cond_broadcast(&exports->changed);
+    uv_mutex_unlock(&exports->lock);
+    snapshot_release(old);
+}
+
+void exports_set_ready(struct exports *exports)
+{
+    uv_mutex_lock(&exports->lock);
+    exports->is_ready = true;
+    uv_mutex_unlock(&exports->lock);
+}
+
+static void hand_over(struct exports *exports)
+{
+    uv_mutex_lock(&exports->lock);
+    exports->status.is_handing_over = true;
+    uv_mutex_unlock(&exports->lock);
+    uv_async_send(&exports->wake);
+}
+
+void exports_send_metrics(struct exports *exports, struct snapshot *snapshot)
+{
+    exports->metrics_to_send = snapshot;
+    hand_over(exports);
+}
+
+void exports_send_spans(struct exports *exports, struct span_batch *spans)
+{
+    exports->spans_to_send = *spans;
+    *spans = (struct span_batch){0};
+    hand_over(exports);
+}

@@ -1,0 +1,40 @@
+/* feed.h: reads trace files for a command. It logs their damage, and shows a progress bar on a
+ * terminal once reading has taken a while. */
+#ifndef RUNTIME_FEED_H
+#define RUNTIME_FEED_H
+
+#include "event/source.h"
+
+struct feed {
+    struct source *source;
+    bool has_failed; /* The error is in `failure`. */
+    struct error failure;
+    uint64_t damage_count;
+    bool shows_progress;
+    uint64_t next_draw_ns;
+};
+
+/* Call feed_close also after a failure. */
+bool feed_open(struct feed *feed, const char *const *paths, size_t count, struct error *err);
+void feed_close(struct feed *feed);
+
+/* The slow path of feed_next. */
+const struct event *feed_resume(struct feed *feed, enum source_step step);
+
+/* NULL at the end, and after a failure. */
+static inline const struct event *feed_next(struct feed *feed)
+{
+    const struct event *event = NULL;
+    enum source_step step = feed->source->next(feed->source, &event, &feed->failure);
+    return step == SOURCE_STEP_EVENT ? event : feed_resume(feed, step);
+}
+
+/* How many events a reader may handle between two calls of feed_show_progress. */
+enum { FEED_EVENTS_PER_TURN = 4096 };
+
+void feed_show_progress(struct feed *feed);
+
+/* Logs the loss that the files recorded. */
+void feed_log_losses(const struct feed *feed);
+
+#endif

@@ -1,0 +1,101 @@
+#include "runtime/setup.h"
+
+#include <string.h>
+
+#include "base/mem.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "base/version.h"
+#include "exporters/prometheus/server.h"
+
+/* Someone waits for a replay, and can run it again. */
+#define DEFAULT_RETRY_NS (30 * NS_PER_SECOND)
+
+struct catalog *setup_load_catalog(const struct config *config, struct error *err)
+{
+    mem_set_limit((size_t)config->memory_bytes);
+    struct catalog *catalog = catalog_create(err);
+    for (size_t i = 0; catalog != NULL && i < config->manifest_count; i++) {
+        if (!catalog_load_manifests(catalog, config->manifests[i], err)) {
+            err->kind = err->kind == ERROR_KIND_MEMORY ? err->kind : ERROR_KIND_USAGE;
+            catalog_destroy(catalog);
+            return NULL;
+        }
+    }
+    return catalog;
+}
+
+static void set_resource(struct setup *setup, const char *key, const char *value)
+{
+    size_t at = 0;
+    while (at < setup->otlp.resource_count && strcmp(setup->resource[at].key, key) != 0) {
+        at++;
+    }
+    setup->resource[at] = (struct attribute){key, value_str(value, strlen(value))};
+    setup->otlp.resource_count += at == setup->otlp.resource_count;
+}
+
+/* The exporter's message starts with the name of the option, which leads to its line. */
+static bool blame_otlp_option(const struct node *section, struct error *err)
+{
+    const struct node *place = section;
+    for (size_t i = 0; i < section->count; i++) {
+        place = text_starts_with_nocase(err->message, section->keys[i]->text) ? section->items[i]
+                                                                              : place;
+    }
+    return node_wrap(place, err);
+}
+
+static bool prepare_otlp(struct setup *setup, struct error *err)
+{
+    const struct config *config = setup->config;
+    const struct config_otlp *otlp = &config->otlp;
+    if (otlp->endpoint == NULL) {
+        return node_fail(otlp->place, err, "'endpoint' is missing");
+    }
+    setup->otlp = (struct otlp_options){
+        .endpoint = otlp->endpoint,
+        .headers = setup->headers,
+        .header_count = otlp->header_count,
+        .ca_file = otlp->ca_file,
+        .cert_file = otlp->cert_file,
+        .key_file = otlp->key_file,
+        .resource = setup->resource,
+        .timeout_ns = otlp->timeout_ns,
+        .retry_for_ns = otlp->retry_for_ns > 0 ? otlp->retry_for_ns : DEFAULT_RETRY_NS,
+        .queue_bytes = (size_t)otlp->queue_bytes,
+    };
+    for (size_t i = 0; i < otlp->header_count; i++) {
+        setup->headers[i] = (struct otlp_header){otlp->headers[i].name, otlp->headers[i].value};
+    }
+    set_resource(setup, "service.name", "etwmeter");
+    set_resource(setup, "service.version", ETWMETER_VERSION);
+    for (size_t i = 0; i < config->resource_count; i++) {
+        set_resource(setup, config->resource[i].name, config->resource[i].value);
+    }
+    return otlp_options_check(&setup->otlp, err) || blame_otlp_option(otlp->place, err);
+}
+
+bool setup_init(struct setup *setup, const struct config *config, struct error *err)
+{
+    static const struct node all = {.file = "default", .text = "all"};
+    static const struct pack_request all_packs = {.name = &all};
+    struct ruleset_request request = {
+        .packs = config->pack_count > 0 ? config->packs : &all_packs,
+        .pack_count = config->pack_count > 0 ? config->pack_count : 1,
+        .settings = config->settings,
+        .setting_count = config->setting_count,
+    };
+    *setup = (struct setup){.config = config, .catalog = setup_load_catalog(config, err)};
+    setup->rules = setup->catalog == NULL ? NULL : ruleset_load(&request, setup->catalog, err);
+    return setup->rules != NULL &&
+           (config->listen == NULL || prometheus_listen_check(config->listen->text, err) ||
+            node_wrap(config->listen, err)) &&
+           (config->otlp.place == NULL || prepare_otlp(setup, err));
+}
+
+void setup_deinit(struct setup *setup)
+{
+    ruleset_destroy(setup->rules);
+    catalog_destroy(setup->catalog);
+}

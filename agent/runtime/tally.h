@@ -1,0 +1,35 @@
+/* tally.h: counts the events of traces by provider and kind. */
+#ifndef RUNTIME_TALLY_H
+#define RUNTIME_TALLY_H
+
+#include "runtime/feed.h"
+#include "schema/catalog.h"
+
+enum { TALLY_MAX_ROWS = 65536, TALLY_NO_ID = -1 };
+
+/* TraceLogging events have a row for each name, since their numbers are often all 0. */
+struct tally_row {
+    struct guid provider;
+    int32_t id; /* TALLY_NO_ID for a classic event. */
+    uint16_t version;
+    uint8_t opcode;
+    const char *name; /* The catalog's, or "". */
+    uint64_t count;
+};
+
+struct tally {
+    uint64_t records;
+    uint64_t unlisted; /* Records of kinds that found no room in `rows`. */
+    uint64_t payload_bytes;
+    uint64_t events_lost;
+    int64_t first_ns;
+    int64_t last_ns;
+    struct tally_row *rows; /* Sorted by provider, id, opcode, version and name. */
+    size_t row_count;
+};
+
+/* Reads the feed to its end. Call tally_deinit also after a failure. */
+bool tally_read(struct tally *tally, struct feed *feed, struct catalog *catalog, struct error *err);
+void tally_deinit(struct tally *tally);
+
+#endif

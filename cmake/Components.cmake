@@ -16,11 +16,6 @@ function(add_component name folder)
   glob_sources(sources "${folder}/*.c")
   list(FILTER sources EXCLUDE REGEX "_main\\.c$")
   add_library(${name} STATIC ${sources})
-  if(NOT sources)
-    # CMake wants a source file, even for a folder that has only headers.
-    target_sources(${name} PRIVATE "${generated_dir}/base/version.h")
-    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
-  endif()
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 

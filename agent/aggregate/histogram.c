@@ -104,3 +104,18 @@ struct histogram_point histogram_view(const struct histogram *histogram,
         .zero_count = histogram->zero_count,
     };
 }
+
+double histogram_quantile(const struct histogram_point *histogram, double share)
+{
+    double rank = share * (double)histogram->count - (double)histogram->zero_count;
+    for (size_t i = 0; rank > 0 && i < histogram->bucket_count; i++) {
+        double count = (double)histogram->buckets[i];
+        if (rank <= count) {
+            double index = histogram->offset + (double)i + rank / count;
+            return fmin(fmax(exp2(ldexp(index, -histogram->scale)), histogram->min),
+                        histogram->max);
+        }
+        rank -= count;
+    }
+    return rank > 0 ? histogram->max : histogram->min;
+}

@@ -27,6 +27,10 @@ void histogram_record(struct histogram *histogram, const struct metric_info *inf
 struct histogram_point histogram_view(const struct histogram *histogram,
                                       const struct metric_info *info);
 
+/* For an exponential histogram, the value below which `share` (0 to 1) of the measurements lie. It
+ * is in the same bucket as the true one. */
+double histogram_quantile(const struct histogram_point *histogram, double share);
+
 /* The exponential bucket of a positive value. */
 int32_t histogram_exp_index(double value, int32_t scale);
 

@@ -112,11 +112,18 @@ char *prometheus_name_of_label(const char *key, char out[PROMETHEUS_NAME_SIZE])
     return out;
 }
 
+const struct prometheus_ladder *prometheus_ladder_for(const struct metric_info *info)
+{
+    static const struct prometheus_ladder seconds = {.first = -14, .step = 1, .count = 21};
+    static const struct prometheus_ladder general = {.first = 0, .step = 2, .count = 17};
+    return strcmp(info->unit, "s") == 0 ? &seconds : &general;
+}
+
 size_t prometheus_series_count(const struct metric_info *info)
 {
     enum { INF_SUM_AND_COUNT = 3 };
     if (info->type == METRIC_EXP_HISTOGRAM) {
-        return (strcmp(info->unit, "s") == 0 ? 21U : 17U) + INF_SUM_AND_COUNT;
+        return prometheus_ladder_for(info)->count + INF_SUM_AND_COUNT;
     }
     return info->type == METRIC_HISTOGRAM ? info->bound_count + INF_SUM_AND_COUNT : 1;
 }

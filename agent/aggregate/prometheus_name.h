@@ -1,5 +1,5 @@
-/* prometheus_name.h: the Prometheus form of OpenTelemetry names. It lives here, not with the
- * exporter, because names that would clash on the page are refused when rules load. */
+/* prometheus_name.h: what a metric becomes on a Prometheus page. It lives here, not with the
+ * exporter, because clashing names are refused when rules load, and series are budgeted. */
 #ifndef AGGREGATE_PROMETHEUS_NAME_H
 #define AGGREGATE_PROMETHEUS_NAME_H
 
@@ -15,6 +15,15 @@ enum {
 char *prometheus_name_of_metric(const struct metric_info *info, char out[PROMETHEUS_NAME_SIZE]);
 
 char *prometheus_name_of_label(const char *key, char out[PROMETHEUS_NAME_SIZE]);
+
+/* The bounds 2^first, 2^(first + step), ... that stand in for exponential buckets. */
+struct prometheus_ladder {
+    int first;
+    int step;
+    size_t count;
+};
+
+const struct prometheus_ladder *prometheus_ladder_for(const struct metric_info *info);
 
 /* How many Prometheus series one point of the metric becomes. */
 size_t prometheus_series_count(const struct metric_info *info);

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/map.h"
 
+#define BACKSLASH_HINT "; put text with backslashes in single quotes"
+
 struct anchor {
     struct node *node;
     size_t weight; /* Nodes that an alias of it stands for. */
@@ -61,7 +63,7 @@ static bool syntax_error(const struct parser *parser)
     }
     node_fail(&place, parser->err, "%s", yaml->problem);
     if (strstr(yaml->problem, "escape") != NULL || strstr(yaml->problem, "hexdecimal") != NULL) {
-        return error_append(parser->err, "; put text with backslashes in single quotes");
+        return error_append(parser->err, BACKSLASH_HINT);
     }
     if (yaml->context != NULL) {
         error_append(parser->err, " %s that starts on line %zu", yaml->context,
@@ -106,8 +108,13 @@ static bool read_scalar(struct parser *parser, struct node *node)
     const char *text = (const char *)parser->event.data.scalar.value;
     size_t length = parser->event.data.scalar.length;
     node->quoted = parser->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
-    if (strlen(text) != length) {
-        return node_fail(node, parser->err, "text cannot hold a NUL character");
+    /* In double quotes, C:\new holds a line break, which nothing here has a use for. */
+    for (size_t i = 0;
+         parser->event.data.scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE && i < length; i++) {
+        if ((unsigned char)text[i] < ' ') {
+            return node_fail(node, parser->err,
+                             "the text holds a control character" BACKSLASH_HINT);
+        }
     }
     node->text = arena_copy(parser->arena, text, length);
     return node->text == NULL ? error_no_memory(parser->err) : advance(parser);

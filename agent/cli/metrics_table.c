@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "aggregate/histogram.h"
 #include "aggregate/metric.h"
-#include "aggregate/quantile.h"
 #include "aggregate/self_metric.h"
 #include "base/text.h"
 #include "cli/grid.h"
@@ -123,15 +123,22 @@ static void add_figures(struct grid *grid, const struct metric_info *info,
     }
     grid_add_count(grid, histogram->count);
     add_amount(grid, histogram->sum / (double)histogram->count, info->unit);
-    add_amount(grid, quantile_estimate(info, histogram, 0.5), info->unit);
-    add_amount(grid, quantile_estimate(info, histogram, 0.99), info->unit);
+    if (info->type == METRIC_EXP_HISTOGRAM) { /* A few explicit buckets would only mislead. */
+        add_amount(grid, histogram_quantile(histogram, 0.5), info->unit);
+        add_amount(grid, histogram_quantile(histogram, 0.99), info->unit);
+    }
     add_amount(grid, histogram->max, info->unit);
 }
 
 static void write_metric(const struct snapshot_metric *metric, struct buffer *out)
 {
-    static const char *const distribution[] = {"count", "mean", "~p50", "~p99", "max", NULL};
-    static const char *const single[] = {"value", NULL};
+    static const char *const figures[][6] = {
+        [METRIC_COUNTER] = {"total"},
+        [METRIC_UPDOWN] = {"value"},
+        [METRIC_GAUGE] = {"value"},
+        [METRIC_HISTOGRAM] = {"count", "mean", "max"},
+        [METRIC_EXP_HISTOGRAM] = {"count", "mean", "p50", "p99", "max"},
+    };
     struct view view = {.metric = metric};
     struct grid grid = {0};
     choose_rows(&view);
@@ -139,8 +146,7 @@ static void write_metric(const struct snapshot_metric *metric, struct buffer *ou
     for (size_t i = 0; i < view.key_count; i++) {
         grid_add_text(&grid, heading_of(view.keys[i]));
     }
-    const char *const *headings = metric->info.type >= METRIC_HISTOGRAM ? distribution : single;
-    for (; *headings != NULL; headings++) {
+    for (const char *const *headings = figures[metric->info.type]; *headings != NULL; headings++) {
         grid_add_figure(&grid, *headings);
     }
     grid_end_row(&grid);

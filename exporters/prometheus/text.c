@@ -5,16 +5,6 @@
 
 #include "aggregate/prometheus_name.h"
 
-/* The bounds 2^first, 2^(first + step), ... that stand in for exponential buckets. */
-struct ladder {
-    int first;
-    int step;
-    size_t count;
-};
-
-static const struct ladder seconds_ladder = {.first = -14, .step = 1, .count = 21};
-static const struct ladder general_ladder = {.first = 0, .step = 2, .count = 17};
-
 /* Text that many lines share is rendered once. */
 struct writer {
     struct buffer *out;
@@ -66,12 +56,7 @@ static void render_labels(struct buffer *labels, const struct snapshot_point *po
     }
 }
 
-static const struct ladder *ladder_for(const struct metric_info *info)
-{
-    return strcmp(info->unit, "s") == 0 ? &seconds_ladder : &general_ladder;
-}
-
-static int ladder_exponent(const struct ladder *ladder, size_t rung)
+static int ladder_exponent(const struct prometheus_ladder *ladder, size_t rung)
 {
     return ladder->first + ladder->step * (int)rung;
 }
@@ -79,7 +64,8 @@ static int ladder_exponent(const struct ladder *ladder, size_t rung)
 static void render_bounds(struct buffer *bounds, const struct metric_info *info)
 {
     buffer_truncate(bounds, 0);
-    const struct ladder *ladder = info->type == METRIC_EXP_HISTOGRAM ? ladder_for(info) : NULL;
+    const struct prometheus_ladder *ladder =
+        info->type == METRIC_EXP_HISTOGRAM ? prometheus_ladder_for(info) : NULL;
     size_t count = ladder != NULL ? ladder->count : info->bound_count;
     for (size_t i = 0; i < count; i++) {
         double bound = ladder != NULL ? ldexp(1, ladder_exponent(ladder, i)) : info->bounds[i];
@@ -132,7 +118,7 @@ static void write_explicit_buckets(struct writer *writer, const struct metric_in
 
 /* From scale 0 up, each power of two is the edge of a bucket, so the counts are exact. Below it, a
  * bucket that straddles a bound counts above that bound. */
-static void write_ladder_buckets(struct writer *writer, const struct ladder *ladder,
+static void write_ladder_buckets(struct writer *writer, const struct prometheus_ladder *ladder,
                                  const struct histogram_point *histogram)
 {
     const char *bound = writer->bounds.data;
@@ -156,7 +142,7 @@ static void write_point(struct writer *writer, const struct metric_info *info,
     if (info->type == METRIC_HISTOGRAM) {
         write_explicit_buckets(writer, info, point->histogram);
     } else if (info->type == METRIC_EXP_HISTOGRAM) {
-        write_ladder_buckets(writer, ladder_for(info), point->histogram);
+        write_ladder_buckets(writer, prometheus_ladder_for(info), point->histogram);
     } else {
         write_sample(writer, "", point->number);
         return;

@@ -117,6 +117,13 @@ static inline void unit_shared_path(char *path, size_t size, const char *relativ
     skip();
 }
 
+static inline void unit_assert_contains(const char *text, const char *part)
+{
+    if (strstr(text, part) == NULL) {
+        fail_msg("\"%s\" is not in \"%s\"", part, text);
+    }
+}
+
 struct unit_name {
     char text[200];
 };

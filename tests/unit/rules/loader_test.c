@@ -1,0 +1,156 @@
+#include "support/unit.h"
+
+#include "rig.h"
+
+#define METRIC(rest) "metrics: [{counter: m, from: t/1" rest "}]"
+#define TWO(first, second) "metrics:\n- {from: t/1, " first "}\n- {from: t/1, " second "}"
+#define SPAN(rest) "spans: {s: {start: {from: t/1, set: {a: N}}, stop: {from: t/2}" rest "}}\n"
+
+static const struct wrong_pack {
+    const char *name;
+    const char *text;
+    const char *message;
+} wrong_packs[] = {
+    {"section", "metric: []", "p.yaml:3:1: unknown key 'metric'; did you mean 'metrics'?"},
+    {"key", METRIC(", lables: {}"), "unknown key 'lables'; did you mean 'labels'?"},
+    {"one key in two cases", METRIC(", From: t/2"), "duplicate key 'From'"},
+    {"provider", "providers: {h: Microsoft-Windows-HttpServce}",
+     "did you mean 'Microsoft-Windows-HttpService'?"},
+    {"kernel class", "providers: {k: kernel/Disk}", "did you mean 'kernel/DiskIo'?"},
+    {"short GUID", "providers: {k: 11111111-2222-3333-4444-5555}", "is not a GUID"},
+    {"provider without a manifest", "providers: {t: Microsoft-Windows-Winlogon}\n" METRIC(""),
+     "give its GUID, or its manifest"},
+    {"reserved alias", "providers: {span: Test}", "choose another alias"},
+    {"fallback of itself", "providers: {t: {name: Test, fallback: t}}", "a fallback stands in for"},
+    {"alias", "metrics: [{counter: m, from: u/1}]", "'u' is not among the pack's providers"},
+    {"selector", "metrics: [{counter: m, from: t}]", "expected a selector"},
+    {"falling range", "metrics: [{counter: m, from: t/3-1}]", "'3-1' is not an event id"},
+    {"large id", "metrics: [{counter: m, from: t/65536}]", "is not an event id"},
+    {"event name", "metrics: [{counter: m, from: t/Start}]", "selected by number"},
+    {"no source", "metrics: [{counter: m}]", "'from' is missing"},
+    {"no type", "metrics: [{from: t/1}]", "one of 'counter'"},
+    {"two types", METRIC(", gauge: g"), "an entry defines one metric"},
+    {"no value", "metrics: [{histogram: m, from: t/1}]", "'value' is missing"},
+    {"text as a value", METRIC(", value: S"), "a value is a number or a duration, not str"},
+    {"a duration's unit", METRIC(", unit: ms, value: ticks(N)"), "needs 'unit: s'"},
+    {"a bare unit in braces", METRIC(", unit: {request}"), "in quotes"},
+    {"condition", METRIC(", if: N"), "a condition is true or false, not int"},
+    {"text without its quotes", METRIC(", labels: {a: 'read'}"), "is written \"'read'\""},
+    {"field of one version", "metrics: [{counter: m, from: t/2, value: Extra}]",
+     "'Extra' is missing from t/2 version 0; say with '?\?'"},
+    {"array", "metrics: [{counter: m, from: t/3, value: Items}]", "which rules cannot read"},
+    {"name", "metrics: [{counter: 'a b', from: t/1}]", "is not a metric or label name"},
+    {"own name", "metrics: [{counter: etwmeter.events, from: t/1}]", "is reserved"},
+    {"reserved label", METRIC(", labels: {le: N}"), "the label 'le' is reserved"},
+    {"labels alike", METRIC(", labels: {a.b: N, a_b: N}"), "are both 'a_b' to Prometheus"},
+    {"top", METRIC(", labels: {name: S}, top: {nmae: 3}"), "did you mean 'name'?"},
+    {"max", METRIC(", max: 0"), "0 is outside the range of 1 to"},
+    {"bounds", "metrics: [{histogram: m, from: t/1, value: N, buckets: [2, 1]}]",
+     "'1' does not fit"},
+    {"types differ", TWO("counter: m", "updown: m"),
+     "p.yaml:5:23: metric m conflicts with m at p.yaml:4 in its type"},
+    {"units differ", TWO("counter: m", "counter: m, unit: By"), "in its unit"},
+    {"labels differ", TWO("counter: m, labels: {a: N}", "counter: m"), "in its labels"},
+    {"label types differ", TWO("counter: m, labels: {a: N}", "counter: m, labels: {a: S}"),
+     "a is str here but int elsewhere"},
+    {"names alike", TWO("counter: a.b", "counter: a_b.total"), "in its Prometheus name"},
+    {"a histogram's sample", TWO("histogram: a, value: N", "updown: a.count"), "Prometheus name"},
+    {"map of mixed keys", "maps: {m: {1: a, x: b}}",
+     "'x' is str, but the entries before it are int"},
+    {"map with a key twice", "maps: {m: {16: a, 0x10: b}}", "has the key 16 twice"},
+    {"table without put", "tables: {a: {max: 1}}", "needs a 'put' step"},
+    {"key sizes", "tables: {a: {put: {from: t/1, key: N}, delete: {from: t/1, key: [N, S]}}}",
+     "this key has 2 parts, but an earlier one has 1"},
+    {"key types", "tables: {a: {put: {from: t/1, key: N}, delete: {from: t/1, key: S}}}",
+     "the key is str here but int elsewhere"},
+    {"unread table", "tables: {a: {put: {from: t/1, key: Q}}}", "unknown field 'Q'"},
+    {"span without stop", "spans: {s: {start: {from: t/1}}}", "needs a 'start' and a 'stop'"},
+    {"timeout", SPAN(", timeout: 30"), "expected a duration such as"},
+    {"overlap", SPAN(", overlap: stack"), "choose from replace, queue"},
+    {"error", SPAN(", error: a"), "an error is null or text, not int"},
+    {"variable", SPAN(", drop: {from: t/2, if: span.b == 1}"), "unknown variable 'b'"},
+    {"span", SPAN("") "metrics: [{counter: m, from: span/z}]",
+     "unknown span 'z'; did you mean 's'?"},
+    {"counter of rows", SPAN("") "metrics: [{counter: m, from: rows/s}]",
+     "takes 'updown' or 'gauge'"},
+    {"rows and events", SPAN("") "metrics: [{updown: m, from: [rows/s, t/1]}]", "not both"},
+    {"step from a span", SPAN(", drop: {from: span/s}"), "only a metric can read 'span/s'"},
+};
+
+static void refuses(void **state)
+{
+    const struct wrong_pack *row = *state;
+    assert_false(rig_try_open(row->text));
+    assert_int_equal(rig.err.kind, ERROR_KIND_USAGE);
+    assert_memory_equal(rig.err.message, "p.yaml:", 7);
+    unit_assert_contains(rig.err.message, row->message);
+    rig_close();
+}
+
+static const struct spelling {
+    const char *provider;
+} spellings[] = {
+    {"TEST"},
+    {"11111111-2222-3333-4444-555555555555"},
+    {"'{11111111-2222-3333-4444-555555555555}'"},
+    {"{11111111-2222-3333-4444-555555555555}"},
+    {"{Name: {11111111-2222-3333-4444-555555555555}}"},
+};
+
+static void finds_a_provider(void **state)
+{
+    char text[200];
+    (void)snprintf(text, sizeof text, "providers: {t: %s}\n" METRIC(", value: N"),
+                   ((const struct spelling *)*state)->provider);
+    rig_open(text);
+    rig_send_test(5, "");
+    assert_metric("m", "", 5);
+    rig_close();
+}
+
+static void reading_a_table_pulls_in_only_that(void **state)
+{
+    (void)state;
+    rig_open(METRIC(", labels: {exe: 'proc[N].name'}"));
+    struct ruleset_size size = ruleset_measure(rig.rules);
+    assert_true(size.packs == 1 && size.tables == 1 && size.metrics == 1);
+    rig_close();
+
+    rig_open(
+        "params: {on: false}\n" METRIC(", if: param.on && N > 0, labels: {exe: 'proc[N].name'}"));
+    assert_int_equal(ruleset_measure(rig.rules).tables, 0);
+    rig_close();
+}
+
+static void every_allocation_of_loading_may_fail(void **state)
+{
+    (void)state;
+    static const char text[] = "maps: {w: {1: a}}\n" SPAN(", trace: {name: \"'x'\"}")
+        METRIC(", once: {key: N}, labels: {exe: 'proc[N].name ?? w[N]'}, top: {exe: 1}");
+    uint64_t before = mem_allocation_count();
+    rig_open(text);
+    uint64_t total = mem_allocation_count() - before;
+    rig_close();
+    /* The catalog comes first, and has a sweep of its own. */
+    before = mem_allocation_count();
+    catalog_destroy(catalog_create(&rig.err));
+    for (uint64_t nth = mem_allocation_count() - before + 1; nth <= total; nth++) {
+        mem_fail_at(nth, nth % 2 == 0);
+        bool ok = rig_try_open(text);
+        mem_fail_at(0, false);
+        assert_false(ok);
+        assert_int_equal(rig.err.kind, ERROR_KIND_MEMORY);
+        rig_close();
+    }
+}
+
+int main(void)
+{
+    const struct unit_test tests[] = {
+        UNIT_ROWS(refuses, wrong_packs),
+        UNIT_ROWS(finds_a_provider, spellings),
+        UNIT_TEST(reading_a_table_pulls_in_only_that),
+        UNIT_TEST(every_allocation_of_loading_may_fail),
+    };
+    return UNIT_RUN(tests);
+}

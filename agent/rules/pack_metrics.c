@@ -185,29 +185,30 @@ static bool is_sample_of(const char *name, const struct metric_def *metric)
                               strcmp(rest, "_count") == 0));
 }
 
-static bool conflict(struct loader *loader, const struct metric_def *draft,
-                     const struct metric_def *other, const char *what)
+static struct metric_def *conflict(struct loader *loader, const struct metric_def *draft,
+                                   const struct metric_def *other, const char *what)
 {
-    return node_fail(draft->node, loader->err, "metric %s conflicts with %s at %s:%u in its %s",
-                     draft->node->text, other->node->text, other->node->file,
-                     (unsigned)other->node->line, what);
+    node_fail(draft->node, loader->err, "metric %s conflicts with %s at %s:%u in its %s",
+              draft->node->text, other->node->text, other->node->file, (unsigned)other->node->line,
+              what);
+    return NULL;
 }
 
 /* Finds the metric that an entry adds to, or defines it. */
-static bool settle(struct loader *loader, struct metric_def *draft, struct metric_def **metric)
+static struct metric_def *settle(struct loader *loader, struct metric_def *draft)
 {
     struct ruleset *set = loader->set;
     char name[PROMETHEUS_NAME_SIZE];
     draft->prometheus_name = prometheus_name_of_metric(&draft->options.info, name);
     if (text_starts_with_nocase(name, "etwmeter_") || strcmp(name, "target_info") == 0) {
-        return node_fail(draft->node, loader->err, "'%s' is reserved for the agent's own metrics",
-                         draft->node->text);
+        node_fail(draft->node, loader->err, "'%s' is reserved for the agent's own metrics",
+                  draft->node->text);
+        return NULL;
     }
     for (struct metric_def *other = set->metrics; other != NULL; other = other->next) {
         if (text_equal_nocase(other->node->text, draft->node->text)) {
             const char *what = difference(other, draft);
-            *metric = other;
-            return what == NULL || conflict(loader, draft, other, what);
+            return what == NULL ? other : conflict(loader, draft, other, what);
         }
         if (is_sample_of(name, other) || is_sample_of(other->prometheus_name, draft)) {
             return conflict(loader, draft, other, "Prometheus name");
@@ -216,15 +217,14 @@ static bool settle(struct loader *loader, struct metric_def *draft, struct metri
     draft->prometheus_name = loader_copy(loader, name, strlen(name));
     struct metric_def *added = loader_alloc(loader, 1, sizeof *added);
     if (added == NULL || draft->prometheus_name == NULL) {
-        return false;
+        return NULL;
     }
     *added = *draft;
     added->options.labels = added->labels;
     added->options.max_series += draft->options.max_series == 0 ? DEFAULT_MAX_SERIES : 0;
     added->index = set->metric_count++;
     LIST_APPEND(metric_def, set->metrics, added);
-    *metric = added;
-    return true;
+    return added;
 }
 
 static bool check_levels(struct loader *loader, const struct rule *rule, bool is_first_entry)
@@ -252,17 +252,18 @@ static bool check_levels(struct loader *loader, const struct rule *rule, bool is
 static bool read_entry(struct loader *loader, struct pack *pack, const struct node *entry)
 {
     struct metric_def draft = {0};
-    struct metric_def *metric = NULL;
     size_t metrics_before = loader->set->metric_count;
     if (!node_check_map(entry, entry_keys, loader->err) || !read_name(loader, entry, &draft) ||
         !read_unit_and_help(loader, entry, &draft.options.info) ||
         !read_buckets(loader, node_get(entry, "buckets"), &draft.options.info) ||
         !read_labels(loader, pack, entry, &draft) ||
-        !pack_read_uint(loader, pack, entry, "max", MAX_SERIES, &draft.options.max_series) ||
-        !settle(loader, &draft, &metric)) {
+        !pack_read_uint(loader, pack, entry, "max", MAX_SERIES, &draft.options.max_series)) {
         return false;
     }
-    struct rule *rule = rule_create(loader, pack, entry, ACTION_MEASURE, "", metric->node->text);
+    struct metric_def *metric = settle(loader, &draft);
+    struct rule *rule =
+        metric == NULL ? NULL
+                       : rule_create(loader, pack, entry, ACTION_MEASURE, "", metric->node->text);
     if (rule == NULL) {
         return false;
     }

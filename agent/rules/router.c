@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/mem.h"
+#include "base/text.h"
 #include "rules/rule_check.h"
+#include "schema/tracelogging.h"
 
 enum { MAX_BINDING_BYTES = 8 * 1024 * 1024, MAX_WARNINGS = 20 };
 
@@ -30,7 +32,8 @@ struct router {
     struct arena arena;
     struct route *routes; /* Open addressing; only the rules add to it, so it needs no seed. */
     size_t route_mask;
-    struct map bindings; /* By binding_key. */
+    bool matches_by_name; /* Any provider's TraceLogging events may then be wanted. */
+    struct map bindings;  /* By binding_key. */
     uint64_t unbound;
     size_t warnings;
 };
@@ -54,6 +57,7 @@ static bool size_route(struct router *router, const struct selector *from)
     struct route *route = find_route(router, &from->provider->guid);
     route->guid = &from->provider->guid;
     route->wants_names |= from->kind == SELECT_NAME;
+    router->matches_by_name |= from->kind == SELECT_NAME && from->provider->is_guessed;
     if (from->kind == SELECT_IDS && from->last_id >= route->id_count) {
         route->id_count = (size_t)from->last_id + 1;
     }
@@ -118,18 +122,29 @@ void router_destroy(struct router *router)
     }
 }
 
+/* Many TraceLogging providers have a GUID that is not the hash of their name, but their events
+ * carry the name. */
+static bool carries_name(const struct event *event, const struct provider *provider)
+{
+    struct cursor traits;
+    struct cursor name;
+    return provider->is_guessed &&
+           event_find_extended(event, EVENT_EXTENDED_PROVIDER_TRAITS, &traits) &&
+           tracelogging_provider_name(traits, &name) && name.left == strlen(provider->name) &&
+           text_starts_with_nocase((const char *)name.next, provider->name);
+}
+
 static bool selects(const struct selector *from, const struct event *event,
                     const struct schema *schema)
 {
-    if (from->kind > SELECT_NAME || !guid_equal(&from->provider->guid, event->provider)) {
-        return false;
-    }
     if (event->kind != EVENT_KIND_TRACELOGGING) {
-        return from->kind == SELECT_IDS && event->id >= from->first_id &&
-               event->id <= from->last_id;
+        return from->kind == SELECT_IDS && guid_equal(&from->provider->guid, event->provider) &&
+               event->id >= from->first_id && event->id <= from->last_id;
     }
     return from->kind == SELECT_NAME && schema != NULL &&
-           strcmp(from->event_name, schema->name) == 0;
+           strcmp(from->event_name, schema->name) == 0 &&
+           (guid_equal(&from->provider->guid, event->provider) ||
+            carries_name(event, from->provider));
 }
 
 static const struct selector *find_selector(const struct rule *rule, const struct event *event,
@@ -246,7 +261,7 @@ const struct binding *router_find(struct router *router, const struct event *eve
 {
     struct route *route = find_route(router, event->provider);
     if (event->kind == EVENT_KIND_TRACELOGGING) {
-        return route->wants_names
+        return route->wants_names || router->matches_by_name
                    ? find_binding(router, route, event, catalog_find(router->catalog, event))
                    : NULL;
     }

@@ -217,7 +217,11 @@ static void release(struct exports *exports)
 struct exports *exports_open(const char *listen, const struct otlp_options *otlp, struct error *err)
 {
     struct exports *exports = mem_zalloc(sizeof *exports);
-    if (exports == NULL ? !error_no_memory(err) : !init_primitives(exports, err)) {
+    if (exports == NULL) {
+        error_no_memory(err);
+        return NULL;
+    }
+    if (!init_primitives(exports, err)) {
         mem_free(exports);
         return NULL;
     }

@@ -22,20 +22,26 @@ def duration_ns(span):
 
 
 def request_points(receiver):
-    [*_, metric] = [row for row in receiver.metrics() if row["name"] == "http.server.request.duration"]
+    [*_, metric] = [
+        row for row in receiver.metrics() if row["name"] == "http.server.request.duration"
+    ]
     assert metric["unit"] == "s"
     return metric["exponentialHistogram"]["dataPoints"]
 
 
 def check_http_trace(program, path, facts):
     with collector() as receiver:
-        agent = program.start("replay", path, "--listen", "127.0.0.1:0", "--otlp", receiver.endpoint,
-                              *EVERY_SPAN)
+        agent = program.start(
+            "replay", path, "--listen", "127.0.0.1:0", "--otlp", receiver.endpoint, *EVERY_SPAN
+        )
         port = int(agent.wait_for_stderr(r"serving http://127.0.0.1:(\d+)/metrics")[1])
         with prometheus(port) as server:
             server.wait_until('etwmeter_otlp_delivered_total{signal="metrics"} > 0')
             rows = server.query(f"sum by (http_response_status_code) ({HTTP}_count)")
-            assert {row["http_response_status_code"]: n for row, n in rows} == {"304": 289, "200": 2}
+            assert {row["http_response_status_code"]: n for row, n in rows} == {
+                "304": 289,
+                "200": 2,
+            }
             assert server.value(f"sum({HTTP}_sum)") == pytest.approx(0.0619784, abs=1e-9)
             median = server.value(f"histogram_quantile(0.5, sum by (le) ({HTTP}_bucket))")
             assert 0.0001529 < median < 0.0008816
@@ -46,8 +52,9 @@ def check_http_trace(program, path, facts):
     assert Page(text).sum("etwmeter_otlp_delivered_total", signal="spans") == 291
 
     points = request_points(receiver)
-    assert {attributes(point)["http.response.status_code"]: int(point["count"]) for point in points} \
-        == {"304": 289, "200": 2}
+    assert {
+        attributes(point)["http.response.status_code"]: int(point["count"]) for point in points
+    } == {"304": 289, "200": 2}
     assert sum(point["sum"] for point in points) == pytest.approx(0.0619784, abs=1e-9)
     assert sum(int(count) for point in points for count in point["positive"]["bucketCounts"]) == 291
     assert min(point["min"] for point in points) == 0.0001529
@@ -57,10 +64,14 @@ def check_http_trace(program, path, facts):
     assert len({span["traceId"] for span in spans}) == len(spans) == 291
     assert {(span["name"], span["kind"]) for span in spans} == {("GET", 2)}
     assert sum(map(duration_ns, spans)) == 61_978_400
-    assert Counter(attributes(span)["url.path"] for span in spans) \
-        == {"/helloworld.htm": 283, "/windir.txt": 8}
-    first, last = (datetime.fromisoformat(facts["records"][key]).timestamp()
-                   for key in ("first_utc", "last_utc"))
+    assert Counter(attributes(span)["url.path"] for span in spans) == {
+        "/helloworld.htm": 283,
+        "/windir.txt": 8,
+    }
+    first, last = (
+        datetime.fromisoformat(facts["records"][key]).timestamp()
+        for key in ("first_utc", "last_utc")
+    )
     assert all(first <= int(span["startTimeUnixNano"]) / 1e9 <= last for span in spans)
     assert attributes(spans[0]["resource"])["service.name"] == "etwmeter"
 
@@ -78,23 +89,44 @@ def test_the_collector_gets_every_pack_series_that_is_printed(etwmeter, demo_tra
         page = Page(etwmeter("replay", demo_trace, "--otlp", receiver.endpoint).stdout)
     received = Counter()
     for metric in receiver.metrics():
-        [data] = [metric[kind] for kind in ("sum", "gauge", "histogram", "exponentialHistogram")
-                  if kind in metric]
+        [data] = [
+            metric[kind]
+            for kind in ("sum", "gauge", "histogram", "exponentialHistogram")
+            if kind in metric
+        ]
         for point in data["dataPoints"] if not metric["name"].startswith("etwmeter.") else []:
-            labels = frozenset((key.replace(".", "_"), value) for key, value in attributes(point).items())
-            received[labels, float(point.get("sum", point.get("asInt", point.get("asDouble"))))] += 1
-    printed = Counter((labels, value) for (name, labels), value in page.of_packs().items()
-                      if not name.endswith(("_bucket", "_count")))
+            labels = frozenset(
+                (key.replace(".", "_"), value) for key, value in attributes(point).items()
+            )
+            received[
+                labels, float(point.get("sum", point.get("asInt", point.get("asDouble"))))
+            ] += 1
+    printed = Counter(
+        (labels, value)
+        for (name, labels), value in page.of_packs().items()
+        if not name.endswith(("_bucket", "_count"))
+    )
     assert len(printed) > 40
     assert received == printed
 
 
 def test_speed_shifts_times_to_now_and_keeps_durations(etwmeter, trace, tmp_path):
-    (tmp_path / "c.yaml").write_text("resource: {service.name: shop}\nexporters: {otlp: {interval: 100ms}}")
+    (tmp_path / "c.yaml").write_text(
+        "resource: {service.name: shop}\nexporters: {otlp: {interval: 100ms}}"
+    )
     with collector() as receiver:
         before = time.time_ns()
-        etwmeter("replay", trace("httpsys-server-win7"), "--speed", "100", "--config", tmp_path / "c.yaml",
-                 "--otlp", receiver.endpoint, *EVERY_SPAN)
+        etwmeter(
+            "replay",
+            trace("httpsys-server-win7"),
+            "--speed",
+            "100",
+            "--config",
+            tmp_path / "c.yaml",
+            "--otlp",
+            receiver.endpoint,
+            *EVERY_SPAN,
+        )
         after = time.time_ns()
     spans = receiver.spans()
     assert all(before < int(span["endTimeUnixNano"]) < after for span in spans)

@@ -25,48 +25,63 @@ def one_line(done):
     return line
 
 
-@pytest.mark.parametrize("args, message", [
-    ("repaly x", "unknown command 'repaly'; did you mean 'replay'?"),
-    ("replay", "replay needs a trace file"),
-    ("replay x --pakc disk", "unknown flag '--pakc'; did you mean '--pack'?"),
-    ("replay x --pack", "--pack needs a value"),
-    ("replay x --pack htpsys", "--pack: unknown pack 'htpsys'; did you mean 'httpsys'?"),
-    ("replay x --pack no.yaml", "no.yaml: no such file"),
-    ("replay x --manifest no.man", "no.man"),
-    ("replay x --format xml", "choose from table, prometheus"),
-    ("replay x --format table --format=table", "--format is given twice"),
-    ("replay x --speed 0", "--speed: expected a number"),
-    ("replay x --set slow=1s", "expected PACK.PARAM=VALUE"),
-    ("replay x --set htpsys.slow=1s", "did you mean 'httpsys'?"),
-    ("replay x --set httpsys.slwo=1s", "did you mean 'slow'?"),
-    ("replay x --set httpsys.slow=5", "httpsys.slow takes a duration"),
-    ("replay x --set httpsys.trace_rate=-1", "--set: expected spans per second"),
-    ("replay x --pack disk --set net.bytes=true", "no pack 'net' is in use"),
-    ("replay b.etl -o a.etl", "would be overwritten"),
-    ("summary x --pack disk", "summary does not take --pack"),
-    ("check x.yaml", "give 'x.yaml' with --config or --pack"),
-    ("check --listen 9464", "--listen: "),
-    ("check --otlp localhost:4318", "--otlp: "),
-])
+@pytest.mark.parametrize(
+    "args, message",
+    [
+        ("repaly x", "unknown command 'repaly'; did you mean 'replay'?"),
+        ("replay", "replay needs a trace file"),
+        ("replay x --pakc disk", "unknown flag '--pakc'; did you mean '--pack'?"),
+        ("replay x --pack", "--pack needs a value"),
+        ("replay x --pack htpsys", "--pack: unknown pack 'htpsys'; did you mean 'httpsys'?"),
+        ("replay x --pack no.yaml", "no.yaml: no such file"),
+        ("replay x --manifest no.man", "no.man"),
+        ("replay x --format xml", "choose from table, prometheus"),
+        ("replay x --format table --format=table", "--format is given twice"),
+        ("replay x --speed 0", "--speed: expected a number"),
+        ("replay x --set slow=1s", "expected PACK.PARAM=VALUE"),
+        ("replay x --set htpsys.slow=1s", "did you mean 'httpsys'?"),
+        ("replay x --set httpsys.slwo=1s", "did you mean 'slow'?"),
+        ("replay x --set httpsys.slow=5", "httpsys.slow takes a duration"),
+        ("replay x --set httpsys.trace_rate=-1", "--set: expected spans per second"),
+        ("replay x --pack disk --set net.bytes=true", "no pack 'net' is in use"),
+        ("replay b.etl -o a.etl", "would be overwritten"),
+        ("summary x --pack disk", "summary does not take --pack"),
+        ("check x.yaml", "give 'x.yaml' with --config or --pack"),
+        ("check --listen 9464", "--listen: "),
+        ("check --otlp localhost:4318", "--otlp: "),
+    ],
+)
 def test_wrong_usage(etwmeter, args, message, tmp_path):
     assert message in one_line(etwmeter(*args.split(), expect=2, cwd=tmp_path))
 
 
-@pytest.mark.parametrize("text, message", [
-    ("packs: [disk]\nexporter: {}", "c.yaml:2:1: unknown key 'exporter'; did you mean 'exporters'?"),
-    ("packs:\n- disk\n- memroy", "c.yaml:3:3: unknown pack 'memroy'; did you mean 'memory'?"),
-    ("packs:\n- {pack: net, params: {byte: true}}", "c.yaml:2:24: pack net has no param 'byte'"),
-    ("packs: [{params: {}}]", "c.yaml:1:9: give either 'pack' or 'file'"),
-    ("limits: {memory: 128MB}", "c.yaml:1:18: expected a whole number (sizes take KiB"),
-    ("limits: {memory: 1MiB}", "1MiB is outside the range"),
-    ("resource: {a: '${UNSET}'}", "c.yaml:1:15: the environment variable UNSET is not set"),
-    ("resource: {a: '${file:none}'}", "none: no such file"),
-    ("resource: {a: '${A'}", "has no '}'"),
-    ("exporters:\n  prometheus:\n    listen: everywhere", "c.yaml:3:13: "),
-    ("exporters:\n  otlp:\n    timeout: 1s", "c.yaml:3:5: 'endpoint' is missing"),
-    ("exporters:\n  otlp:\n    endpoint: https://localhost\n    ca_file: none", "c.yaml:4:14: ca_file"),
-    (PACK, "this is a pack, not a configuration"),
-])
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (
+            "packs: [disk]\nexporter: {}",
+            "c.yaml:2:1: unknown key 'exporter'; did you mean 'exporters'?",
+        ),
+        ("packs:\n- disk\n- memroy", "c.yaml:3:3: unknown pack 'memroy'; did you mean 'memory'?"),
+        (
+            "packs:\n- {pack: net, params: {byte: true}}",
+            "c.yaml:2:24: pack net has no param 'byte'",
+        ),
+        ("packs: [{params: {}}]", "c.yaml:1:9: give either 'pack' or 'file'"),
+        ("limits: {memory: 128MB}", "c.yaml:1:18: expected a whole number (sizes take KiB"),
+        ("limits: {memory: 1MiB}", "1MiB is outside the range"),
+        ("resource: {a: '${UNSET}'}", "c.yaml:1:15: the environment variable UNSET is not set"),
+        ("resource: {a: '${file:none}'}", "none: no such file"),
+        ("resource: {a: '${A'}", "has no '}'"),
+        ("exporters:\n  prometheus:\n    listen: everywhere", "c.yaml:3:13: "),
+        ("exporters:\n  otlp:\n    timeout: 1s", "c.yaml:3:5: 'endpoint' is missing"),
+        (
+            "exporters:\n  otlp:\n    endpoint: https://localhost\n    ca_file: none",
+            "c.yaml:4:14: ca_file",
+        ),
+        (PACK, "this is a pack, not a configuration"),
+    ],
+)
 def test_wrong_configuration(etwmeter, text, message, tmp_path):
     (tmp_path / "c.yaml").write_text(text)
     assert message in one_line(etwmeter("check", "--config", "c.yaml", expect=2, cwd=tmp_path))
@@ -83,8 +98,11 @@ def test_wrong_pack(etwmeter, demo_trace, tmp_path):
 def test_a_secret_is_not_echoed(etwmeter, tmp_path):
     for headers in "Bearer hunter2", "{a b: hunter2}":
         (tmp_path / "c.yaml").write_text(
-            f"exporters: {{otlp: {{endpoint: 'http://localhost', headers: {headers}}}}}")
-        assert "hunter2" not in one_line(etwmeter("check", "--config", tmp_path / "c.yaml", expect=2))
+            f"exporters: {{otlp: {{endpoint: 'http://localhost', headers: {headers}}}}}"
+        )
+        assert "hunter2" not in one_line(
+            etwmeter("check", "--config", tmp_path / "c.yaml", expect=2)
+        )
 
 
 def check_files_of_a_user(program, demo_trace, tmp_path, encoding):
@@ -95,7 +113,7 @@ def check_files_of_a_user(program, demo_trace, tmp_path, encoding):
         "packs/own.yaml": PACK,
         "tag.txt": "geheim\n",
         "c.yaml": "Packs:\n- file: packs\\own.yaml\n  params:\n    status: ${STATUS}\n"
-                  "    tag: ${file:tag.txt}/${UNSET:-x}/$${A}\n- DISK\n",
+        "    tag: ${file:tag.txt}/${UNSET:-x}/$${A}\n- DISK\n",
     }.items():
         (folder / name).write_text(text, encoding=encoding, newline="\r\n")
     args = f"{folder.name}/Spür 1.etl", "--config", f"{folder.name}/c.yaml"
@@ -130,9 +148,13 @@ def test_a_file_replaces_the_built_in_pack_of_its_name(etwmeter, demo_trace, tmp
 def test_output_never_replaces_an_input(etwmeter, demo_trace, tmp_path):
     shutil.copy(demo_trace, tmp_path / "trace")
     (tmp_path / "link").symlink_to("trace")
-    assert "is an input" in one_line(etwmeter("replay", "trace", "-o", "link", expect=2, cwd=tmp_path))
+    assert "is an input" in one_line(
+        etwmeter("replay", "trace", "-o", "link", expect=2, cwd=tmp_path)
+    )
     assert (tmp_path / "trace").read_bytes() == demo_trace.read_bytes()
-    assert "write no/out" in one_line(etwmeter("replay", "trace", "-o", "no/out", expect=1, cwd=tmp_path))
+    assert "write no/out" in one_line(
+        etwmeter("replay", "trace", "-o", "no/out", expect=1, cwd=tmp_path)
+    )
 
 
 def test_text_stays_text(etwmeter, demo_trace, tmp_path):
@@ -155,7 +177,9 @@ def on_terminal(*command):
 
 def test_a_terminal_gets_progress_and_a_table(etwmeter, demo_trace):
     """At this speed the minute of the trace cannot be over before the bar is due."""
-    bar, table = on_terminal(etwmeter.path, "replay", demo_trace, "--speed", "40").split("windows.", 1)
+    bar, table = on_terminal(etwmeter.path, "replay", demo_trace, "--speed", "40").split(
+        "windows.", 1
+    )
     assert re.search(r"\r\[#*\.*\] +\d+%.*\r +\r$", bar)
     assert re.search(r"executable.name +generation +total\s+w3wp.exe +gen0 +36\r\n", table)
     assert etwmeter("replay", demo_trace, "--speed", "100").stderr == ""
@@ -179,16 +203,22 @@ def test_help_has_an_example_for_each_command(etwmeter):
 
 
 def test_shipped_files_pass_check(etwmeter):
-    for args in [[], ["--config", ROOT / "config/etwmeter.yaml"],
-                 *(["--pack", path] for path in (ROOT / "config/packs").iterdir())]:
+    for args in [
+        [],
+        ["--config", ROOT / "config/etwmeter.yaml"],
+        *(["--pack", path] for path in (ROOT / "config/packs").iterdir()),
+    ]:
         done = etwmeter("check", *args)
         assert done.stdout.startswith("OK: ") and done.stderr == ""
 
 
 def test_examples_in_the_manual_pass_check(etwmeter, tmp_path):
     pages = [ROOT / "README.md", *(ROOT / "docs").iterdir()]
-    packs = [text for page in pages
-             for text in re.findall(r"```yaml\n(pack: .*?)```", page.read_text(encoding="utf-8"), re.S)]
+    packs = [
+        text
+        for page in pages
+        for text in re.findall(r"```yaml\n(pack: .*?)```", page.read_text(encoding="utf-8"), re.S)
+    ]
     assert packs
     for text in packs:
         (tmp_path / "p.yaml").write_text(text)

@@ -37,36 +37,49 @@ def test_aggregates_of_a_real_trace(etwmeter, trace, expected, trace_name):
     starts = known.get("process_starts_by_image", known.get("manifest_process_starts_by_image", {}))
     assert page.by(EXE, "windows_process_starts_total") == by_name(starts)
     for direction in "read", "write":
-        assert page.sum("process_disk_io_bytes_total", disk_io_direction=direction) \
-            == figure(f"disk_{direction}", "bytes")
-        assert page.sum("windows_disk_operation_duration_seconds_count",
-                        windows_disk_operation=direction) == figure(f"disk_{direction}", "events")
+        assert page.sum("process_disk_io_bytes_total", disk_io_direction=direction) == figure(
+            f"disk_{direction}", "bytes"
+        )
+        assert page.sum(
+            "windows_disk_operation_duration_seconds_count", windows_disk_operation=direction
+        ) == figure(f"disk_{direction}", "events")
     for transport in "tcp", "udp":
         for name, direction in ("send", "transmit"), ("recv", "receive"):
-            assert page.sum("process_network_io_bytes_total", network_transport=transport,
-                            network_io_direction=direction) == figure(f"{transport}_{name}", "bytes")
+            assert page.sum(
+                "process_network_io_bytes_total",
+                network_transport=transport,
+                network_io_direction=direction,
+            ) == figure(f"{transport}_{name}", "bytes")
     assert page.sum("process_paging_faults_total") == figure("hard_fault", "events")
     assert page.sum("windows_paging_fault_duration_seconds_count") == figure("hard_fault", "events")
     assert page.by(GENERATION, "dotnet_gc_collections_total") == {
         f"gen{depth}": count for depth, count in (figure("gc", "by_generation") or {}).items()
     }
-    assert page.by("http_response_status_code", f"{HTTP}_count") \
-        == known.get("http_responses_by_status", {})
+    assert page.by("http_response_status_code", f"{HTTP}_count") == known.get(
+        "http_responses_by_status", {}
+    )
     assert page.sum(f"{HTTP}_sum") == exactly(figure("http_request_duration", "sum_100ns") / 1e7)
-    assert page.sum("etwmeter_spans_ended_total", span="suspension", outcome="stopped") \
-        == figure("runtime_suspensions", "pairs")
+    assert page.sum("etwmeter_spans_ended_total", span="suspension", outcome="stopped") == figure(
+        "runtime_suspensions", "pairs"
+    )
 
     session = {"session": f"{trace_name}.etl"}
     assert page.rows("etwmeter_events_total") == [(session, facts["records"]["total"])]
-    assert page.rows("etwmeter_session_events_lost_total") \
-        == [(session, facts["header"]["events_lost"])]
+    assert page.rows("etwmeter_session_events_lost_total") == [
+        (session, facts["header"]["events_lost"])
+    ]
     assert not set(page.by("reason", "etwmeter_rule_skipped_total")) & set(LOSSES)
 
 
 def test_http_server(etwmeter, trace):
     page = replay(etwmeter, trace("httpsys-server-win7"))
-    assert page.by("http_response_status_code", f"{HTTP}_count", http_request_method="GET",
-                   url_scheme="http", iis_app_pool="DefaultAppPool") == {"304": 289, "200": 2}
+    assert page.by(
+        "http_response_status_code",
+        f"{HTTP}_count",
+        http_request_method="GET",
+        url_scheme="http",
+        iis_app_pool="DefaultAppPool",
+    ) == {"304": 289, "200": 2}
     assert round(page.sum(f"{HTTP}_sum"), 5) == 0.06198
     # The fastest request took 153 us and the slowest 882.
     buckets = page.by("le", f"{HTTP}_bucket")
@@ -85,15 +98,24 @@ def test_facts_that_are_reported_twice_count_once(etwmeter, trace):
     assert page.rows("process_network_io_bytes_total") == []
 
     page = replay(etwmeter, trace("kernel-clr-compressed-win8"), "--set", "net.bytes=true")
-    assert page.sum("process_network_io_bytes_total", network_transport="tcp",
-                    network_io_direction="transmit") == 11_436_388
+    assert (
+        page.sum(
+            "process_network_io_bytes_total",
+            network_transport="tcp",
+            network_io_direction="transmit",
+        )
+        == 11_436_388
+    )
 
 
 def test_busy_desktop(etwmeter, trace):
     page = replay(etwmeter, trace("clr-gc-desktop-win11"))
     assert page.sum("windows_process_starts_total") == 124
-    assert page.by(GENERATION, "dotnet_gc_collections_total") \
-        == {"gen0": 409, "gen1": 240, "gen2": 93}
+    assert page.by(GENERATION, "dotnet_gc_collections_total") == {
+        "gen0": 409,
+        "gen1": 240,
+        "gen2": 93,
+    }
     assert all(name.endswith(".exe") for name in page.by(EXE, "dotnet_gc_collections_total"))
     assert page.sum("windows_dotnet_gc_pause_duration_seconds_count") == 749
     assert round(page.sum("windows_dotnet_gc_pause_duration_seconds_sum"), 6) == 4.386222
@@ -115,36 +137,69 @@ def test_a_pack_alone_gives_what_it_gives_among_the_others(etwmeter, trace):
 
 
 def test_one_files_processes_name_another_files_events(etwmeter, trace, tmp_path):
-    (tmp_path / "jit.yaml").write_text("""
+    (tmp_path / "jit.yaml").write_text(
+        """
 pack: jit
 providers: {clr: Microsoft-Windows-DotNETRuntime}
 metrics: [{counter: jit, from: clr/145, labels: {exe: "proc[$pid].name ?? 'unknown'"}}]
-""")
+"""
+    )
     pack = ["--pack", tmp_path / "jit.yaml"]
     alone = replay(etwmeter, *pack, trace("multi-user")).by("exe", "jit_total")
-    merged = replay(etwmeter, *pack, trace("multi-user"), trace("multi-kernel")).by("exe", "jit_total")
+    merged = replay(etwmeter, *pack, trace("multi-user"), trace("multi-kernel")).by(
+        "exe", "jit_total"
+    )
     assert list(alone) == ["unknown"]
     assert merged == {"locproject.exe": alone["unknown"]}
 
 
 def test_rules_read_tracelogging_embedded_and_manifest_schemas(etwmeter, trace, shared, tmp_path):
-    (tmp_path / "own.yaml").write_text("""
+    (tmp_path / "own.yaml").write_text(
+        """
 pack: own
 providers: {tl: solar_system, clr: Microsoft-Windows-DotNETRuntime}
 metrics:
 - {counter: planet, from: tl/PrimitiveTypesTest, value: uint32_type, labels: {name: string_type}}
 - {counter: allocated, from: clr/10, value: AllocationAmount}
-""")
+"""
+    )
     pack = ["--pack", tmp_path / "own.yaml"]
     manifest = ["--manifest", shared / "manifests/microsoft/coreclr/ClrEtwAll.man"]
     page = replay(etwmeter, *pack, trace("tracelogging-primitive-types"))
     assert page.sum("planet_total", name="Mercury") == 102
     page = replay(etwmeter, *pack, trace("kernel-clr-compressed-win8"))
     assert page.sum("allocated_total") == 1_108_915_440
-    assert replay(etwmeter, *pack, *manifest, trace("clr-gc-small")).sum("allocated_total") == 1_449_944
+    assert (
+        replay(etwmeter, *pack, *manifest, trace("clr-gc-small")).sum("allocated_total")
+        == 1_449_944
+    )
 
     done = etwmeter("replay", *pack, trace("clr-gc-small"))
     assert "allocated skipped 12 events with no known schema" in done.stderr
+
+
+def test_tracelogging_events_are_selected_by_the_names_that_they_carry(
+    etwmeter, trace, expected, tmp_path
+):
+    """Of these providers, only the last has a GUID that is the hash of its name."""
+    for name in (
+        "tracelogging-sih",
+        "tracelogging-wsl-driver",
+        "windows-update-lost-events",
+        "multi-user",
+    ):
+        [counts] = [
+            row["value"]
+            for row in expected(name)["aggregates"]
+            if row["name"] == "tracelogging_events_by_name"
+        ]
+        provider, event = next(iter(counts)).split("/")
+        (tmp_path / "p.yaml").write_text(
+            f"pack: p\nproviders: {{t: {provider.upper()}}}\n"
+            f"metrics: [{{counter: n, from: t/{event}}}]"
+        )
+        page = replay(etwmeter, "--pack", tmp_path / "p.yaml", trace(name))
+        assert page.sum("n_total") == counts[f"{provider}/{event}"]
 
 
 def test_page_of_a_real_trace_is_clean(etwmeter, trace):
@@ -156,7 +211,9 @@ def test_windows_build_gives_the_same_metrics(etwmeter, etwmeter_exe, trace, tra
     args = trace(trace_name), "--set", "net.bytes=true"
     linux, windows = replay(etwmeter, *args), replay(etwmeter_exe, *args)
     for page in linux, windows:
-        for key in [key for key in page.samples if key[0].startswith(("etwmeter_cpu", "etwmeter_mem"))]:
+        for key in [
+            key for key in page.samples if key[0].startswith(("etwmeter_cpu", "etwmeter_mem"))
+        ]:
             del page.samples[key]
     assert windows.sum("etwmeter_events_total") > 0
     assert windows.samples == linux.samples

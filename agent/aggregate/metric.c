@@ -1,6 +1,7 @@
 #include "aggregate/metric.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "aggregate/histogram.h"
 #include "aggregate/prometheus_name.h"
@@ -10,6 +11,8 @@
 
 #define IDLE_NS (60 * NS_PER_MINUTE)
 #define FROZEN_NS (5 * NS_PER_MINUTE)
+
+enum { LINE_EXTRA_BYTES = 64 }; /* Suffixes, a bound and a number. */
 
 static const struct value other = {.type = VALUE_STR, .length = 5, .text = "other"};
 
@@ -34,12 +37,30 @@ struct metric {
     struct series *overflow;
     struct top *tops[METRIC_MAX_LABELS];
     struct metric_stats stats;
+    size_t line_bytes; /* At most, on a page, without the values of the labels. */
 };
 
 static bool is_histogram(const struct metric *metric)
 {
     enum metric_type type = metric->options.info.type;
     return type == METRIC_HISTOGRAM || type == METRIC_EXP_HISTOGRAM;
+}
+
+/* Escaping can double a label's length. */
+static size_t export_bytes(const struct metric *metric, size_t key_length)
+{
+    enum { POINT_BYTES = 128, ATTRIBUTE_BYTES = 32 };
+    return prometheus_series_count(&metric->options.info) * (metric->line_bytes + 2 * key_length) +
+           POINT_BYTES + metric->options.label_count * ATTRIBUTE_BYTES;
+}
+
+static void remove_series(struct metric *metric, struct series *series)
+{
+    size_t key_length = 0;
+    map_key(&metric->series, series, &key_length);
+    metric->budget->used -= prometheus_series_count(&metric->options.info);
+    metric->budget->export_bytes -= export_bytes(metric, key_length);
+    map_remove(&metric->series, series);
 }
 
 struct metric *metric_create(const struct metric_options *options, struct series_budget *budget)
@@ -56,7 +77,9 @@ struct metric *metric_create(const struct metric_options *options, struct series
     /* Allocated now, so that it is there when memory has run out. */
     metric->overflow = mem_zalloc(size);
     bool ok = metric->overflow != NULL;
+    metric->line_bytes = strlen(options->info.name) + strlen(options->info.unit) + LINE_EXTRA_BYTES;
     for (size_t i = 0; ok && i < options->label_count; i++) {
+        metric->line_bytes += strlen(options->labels[i].key) + sizeof "=\"\",";
         if (options->labels[i].top > 0) {
             metric->tops[i] = top_create(options->labels[i].top);
             ok = metric->tops[i] != NULL;
@@ -77,7 +100,9 @@ void metric_destroy(struct metric *metric)
     for (size_t i = 0; i < metric->options.label_count; i++) {
         top_destroy(metric->tops[i]);
     }
-    metric->budget->used -= metric->series.count * prometheus_series_count(&metric->options.info);
+    while (metric->series.count > 0) {
+        remove_series(metric, map_oldest(&metric->series));
+    }
     map_deinit(&metric->series);
     mem_free(metric->overflow);
     mem_free(metric);
@@ -137,12 +162,14 @@ static struct series *find_series(struct metric *metric, const struct tuple *key
     }
     struct series_budget *budget = metric->budget;
     size_t cost = prometheus_series_count(&metric->options.info);
+    size_t bytes = export_bytes(metric, key->length);
     if (metric->series.count < metric->options.max_series && budget->used + cost <= budget->limit &&
-        mem_state_may_grow()) {
+        budget->export_bytes + bytes <= budget->export_limit_bytes && mem_state_may_grow()) {
         series = map_insert(&metric->series, key->bytes, key->length);
     }
     if (series != NULL) {
         budget->used += cost;
+        budget->export_bytes += bytes;
     } else if (metric->stats.overflowed++ == 0) {
         series = metric->overflow;
     } else {
@@ -162,15 +189,19 @@ bool metric_record(struct metric *metric, const struct value *labels, struct val
     }
     struct tuple key;
     key.length = 0;
+    double weight = weight_of(metric, amount);
+    bool has_all_places = true;
     for (size_t i = 0; i < options->label_count; i++) {
         char room[VALUE_TEXT_SIZE];
         struct value label = normal_form(&options->labels[i], labels[i], room);
         struct top *top = label.type == VALUE_NULL ? NULL : metric->tops[i];
-        bool has_place =
-            top == NULL || (options->is_level ? top_has_place(top, label)
-                                              : top_offer(top, label, weight_of(metric, amount)));
+        bool has_place = top == NULL || (options->is_level ? top_has_place(top, label)
+                                                           : top_offer(top, label, weight));
+        has_all_places &= has_place;
         tuple_append(&key, has_place ? label : other);
     }
+    metric->stats.weight += weight;
+    metric->stats.weight_of_other += has_all_places ? 0 : weight;
     struct series *series = find_series(metric, &key, now_ns);
     if (options->info.type == METRIC_GAUGE && !options->is_level) {
         if (now_ns < series->last_ns) {
@@ -251,8 +282,7 @@ void metric_expire(struct metric *metric, int64_t now_ns)
         struct series *next = map_newer(series);
         int64_t idle_ns = timestamp_subtract(now_ns, series->last_ns);
         if (idle_ns >= IDLE_NS || (idle_ns >= FROZEN_NS && has_lost_its_place(metric, series))) {
-            map_remove(&metric->series, series);
-            metric->budget->used -= prometheus_series_count(&metric->options.info);
+            remove_series(metric, series);
             metric->stats.expired++;
         }
         series = next;

@@ -19,10 +19,14 @@ struct metric_label {
     size_t top; /* Places for values of their own; the rest count as "other". 0 is no limit. */
 };
 
-/* Shared by all metrics, and counted as Prometheus does, with each bucket a series. */
+/* Shared by all metrics. */
 struct series_budget {
-    size_t limit;
+    size_t limit; /* Counted as Prometheus does, with each bucket a series. */
     size_t used;
+    /* A page repeats a series' labels on each of its lines, and can be far larger than the series.
+     * These bound the page, and likewise a snapshot, so that all that is kept can be exported. */
+    size_t export_limit_bytes;
+    size_t export_bytes;
 };
 
 struct metric_options {
@@ -35,8 +39,10 @@ struct metric_options {
 };
 
 struct metric_stats {
-    uint64_t overflowed; /* Measurements that went to the overflow series. */
-    uint64_t expired;    /* Series. */
+    uint64_t overflowed;    /* Measurements that went to the overflow series. */
+    uint64_t expired;       /* Series. */
+    double weight;          /* Of all measurements, as top-K weighs them, */
+    double weight_of_other; /* and of those that found no place. */
 };
 
 struct metric;

@@ -233,6 +233,12 @@ bool file_write_all(const char *path, const void *bytes, size_t count, struct er
     return ok;
 }
 
+bool file_exists(const char *path)
+{
+    uv_stat_t status;
+    return stat_path(path, &status) != UV_ENOENT;
+}
+
 bool file_is_folder(const char *path)
 {
     uv_stat_t status;

@@ -32,6 +32,9 @@ bool file_read_text(const char *path, size_t max_bytes, struct buffer *text, str
 /* Replaces a regular file in one step, so that a failure leaves the old content. */
 bool file_write_all(const char *path, const void *bytes, size_t count, struct error *err);
 
+/* False only if it is known to be absent. */
+bool file_exists(const char *path);
+
 bool file_is_folder(const char *path);
 
 /* Whether both paths lead to one existing file. */

@@ -113,6 +113,11 @@ bool mem_state_may_grow(void)
     return heap_bytes < limit_bytes / 2;
 }
 
+size_t mem_limit(void)
+{
+    return limit_bytes;
+}
+
 size_t mem_used(void)
 {
     return heap_bytes + source_bytes;

@@ -29,6 +29,7 @@ void mem_set_limit(size_t bytes);
  * limit, which keeps room for the snapshots and pages that export it. */
 bool mem_state_may_grow(void);
 
+size_t mem_limit(void);
 size_t mem_used(void);
 uint64_t mem_allocation_count(void);
 uint64_t mem_refusal_count(void);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/document.h"
+#include "base/file.h"
 #include "base/timestamp.h"
 #include "config/expansion.h"
 
@@ -36,6 +37,13 @@ static bool read_path(struct config *config, const struct node *node, const char
     return *path != NULL || error_no_memory(err);
 }
 
+/* Whoever opens the path later no longer knows where it stood. */
+static bool check_exists(const struct node *node, const char *path, struct error *err)
+{
+    return node == NULL || file_exists(path) ||
+           node_fail(node, err, "%s: no such file or folder", path);
+}
+
 static bool has_room(const struct node *node, size_t count, size_t max, struct error *err)
 {
     return count < max || node_fail(node, err, "more than %zu entries", max);
@@ -62,13 +70,15 @@ static bool add_pack(struct config *config, const struct node *entry, struct err
         pack->params = node_get(entry, "params");
     }
     const char *name = NULL;
-    return node_read_text(pack->name, &name, err) && read_path(config, file, &pack->path, err);
+    return node_read_text(pack->name, &name, err) && read_path(config, file, &pack->path, err) &&
+           check_exists(file, pack->path, err);
 }
 
 static bool add_manifest(struct config *config, const struct node *entry, struct error *err)
 {
     return has_room(entry, config->manifest_count, CONFIG_MAX_MANIFESTS, err) &&
-           read_path(config, entry, &config->manifests[config->manifest_count++], err);
+           read_path(config, entry, &config->manifests[config->manifest_count], err) &&
+           check_exists(entry, config->manifests[config->manifest_count++], err);
 }
 
 static bool add_each(struct config *config, const struct node *list,

@@ -171,9 +171,16 @@ void engine_log_losses(const struct engine *engine)
                 "evicted", "open spans; see its 'max' and limits.memory");
     }
     for (const struct metric_def *def = set->metrics; def != NULL; def = def->next) {
-        warn_of(metric_read_stats(engine->metrics[def->index]).overflowed, "", def->node->text,
-                "put", "measurements in its overflow series; see its 'max' and limits.series");
+        struct metric_stats stats = metric_read_stats(engine->metrics[def->index]);
+        if (!def->options.is_level && stats.weight_of_other > stats.weight / 2) {
+            log_warning("%s counted %.0f%% as 'other', as places go to the first values and change "
+                        "hands only each minute; see its 'top'",
+                        def->node->text, 100 * stats.weight_of_other / stats.weight);
+        }
+        warn_of(stats.overflowed, "", def->node->text, "put",
+                "measurements in its overflow series; see its 'max' and the limits");
     }
     warn_of(router_unbound_count(engine->router), "", "the rules", "missed",
             "events for want of memory");
+    router_log_unseen_names(engine->router);
 }

@@ -385,6 +385,8 @@ static struct expr *parse_binary(struct parser *parser, int min_binding)
         advance(parser);
         struct expr *args[] = {left, parse_binary(parser, op->binding + 1)};
         left = make(parser, op->kind, op->symbol, args, 2);
+        parser->rule->has_alternative_fields |=
+            left != NULL && op->kind == EXPR_COALESCE && args[1]->kind == EXPR_FIELD;
     }
     return left;
 }

@@ -284,6 +284,11 @@ static const struct function functions[] = {
     {"http_class", run_http_class, 1, {AN_INT}, TYPE_STR, false},
 };
 
+bool function_needs_event(const struct function *function)
+{
+    return function->run == run_ticks || function->run == run_stamp;
+}
+
 const struct function *function_find(const char *name, struct suggestion *nearest)
 {
     for (size_t i = 0; i < COUNT_OF(functions); i++) {

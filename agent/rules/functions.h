@@ -24,6 +24,8 @@ struct function {
     bool takes_list; /* For its second argument; it is then true if it is for any item. */
 };
 
+bool function_needs_event(const struct function *function);
+
 /* NULL if there is none; all names have then been offered to `nearest`. */
 const struct function *function_find(const char *name, struct suggestion *nearest);
 

@@ -87,6 +87,10 @@ static bool read_buckets(struct loader *loader, const struct node *node, struct 
         struct value bound = value_int(-1);
         bool is_number = quantity_parse(node->items[i]->text, &bound);
         bounds[i] = value_to_double(bound);
+        if (bound.type == VALUE_DUR && strcmp(info->unit, "s") != 0) {
+            return node_fail(node->items[i], loader->err,
+                             "a duration is a bound in seconds, so the metric needs 'unit: s'");
+        }
         if (!is_number || bounds[i] < 0 || (i > 0 && bounds[i] <= bounds[i - 1])) {
             return node_fail(node->items[i], loader->err,
                              "bounds are numbers or durations that rise from 0 or more, and "

@@ -194,6 +194,7 @@ struct rule {
 
     const struct expr *fields[RULE_MAX_FIELDS]; /* The first use of each. */
     size_t field_count;
+    bool has_alternative_fields; /* As in `A ?? B`. */
     struct table_use *reads;
     bool is_active; /* Its condition can hold, and its target is of use. */
     size_t index;

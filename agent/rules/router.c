@@ -142,7 +142,7 @@ static bool selects(const struct selector *from, const struct event *event,
                event->id >= from->first_id && event->id <= from->last_id;
     }
     return from->kind == SELECT_NAME && schema != NULL &&
-           strcmp(from->event_name, schema->name) == 0 &&
+           text_equal_nocase(from->event_name, schema->name) &&
            (guid_equal(&from->provider->guid, event->provider) ||
             carries_name(event, from->provider));
 }
@@ -280,4 +280,39 @@ const struct binding *router_find(struct router *router, const struct event *eve
 uint64_t router_unbound_count(const struct router *router)
 {
     return router->unbound;
+}
+
+static void log_if_unseen(const struct router *router, const struct selector *from)
+{
+    struct suggestion nearest = suggestion_for(from->event_name);
+    for (const struct binding **known = map_oldest(&router->bindings); known != NULL;
+         known = map_newer(known)) {
+        const struct schema *schema = (*known)->schema;
+        if (schema == NULL || schema->kind != EVENT_KIND_TRACELOGGING) {
+            continue;
+        }
+        const char *name = catalog_provider_name(router->catalog, &schema->provider);
+        if (guid_equal(&schema->provider, &from->provider->guid) ||
+            (name != NULL && text_equal_nocase(name, from->provider->name))) {
+            suggestion_offer(&nearest, schema->name);
+        }
+    }
+    if (nearest.best != NULL && nearest.distance > 0) {
+        struct error note;
+        node_fail(from->node, &note, "%s logged no event '%s'", from->provider->name,
+                  from->event_name);
+        suggestion_append(&nearest, &note);
+        log_warning("%s", note.message);
+    }
+}
+
+void router_log_unseen_names(const struct router *router)
+{
+    for (const struct rule *rule = router->set->rules; rule != NULL; rule = rule->next) {
+        for (const struct selector *from = rule->selectors; from != NULL; from = from->next) {
+            if (rule->is_active && from->kind == SELECT_NAME) {
+                log_if_unseen(router, from);
+            }
+        }
+    }
 }

@@ -37,4 +37,8 @@ const struct binding *router_find(struct router *router, const struct event *eve
 
 uint64_t router_unbound_count(const struct router *router);
 
+/* Loading cannot check the names of TraceLogging events. This warns of each that its provider has
+ * not logged, though it logged others. */
+void router_log_unseen_names(const struct router *router);
+
 #endif

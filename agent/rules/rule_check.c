@@ -222,15 +222,35 @@ static const struct selector *offer_names(struct check *check)
     return unknown;
 }
 
+static void visit_any_event(void *context, const struct schema *schema)
+{
+    for (size_t i = 0; i < schema->top_count; i++) {
+        offer_name(context, schema->fields[i].name);
+    }
+}
+
+/* Rules share expressions such as `ProcessID ?? ProcessId`, so a field of the pack's other events
+ * is no slip. Where it lacks its `??`, the check of types says so. */
+static void offer_packs_names(struct check *check)
+{
+    const struct pack *pack = check->typing.rule->pack;
+    for (size_t i = 0; check->typing.rule->has_alternative_fields && i < pack->provider_count;
+         i++) {
+        catalog_visit_schemas(check->catalog, &pack->providers[i].guid, visit_any_event, check);
+    }
+}
+
 static bool check_names(struct check *check)
 {
     const struct rule *rule = check->typing.rule;
     const struct selector *unknown = offer_names(check);
+    offer_packs_names(check);
     if (unknown != NULL && unknown->kind == SELECT_IDS) {
         struct error note;
         node_fail(unknown->node, &note,
                   "no schema is known for event %d of %s, so this rule is checked only when a "
-                  "trace brings one; --manifest supplies it sooner",
+                  "trace brings one; --manifest supplies it sooner, and "
+                  "TraceLogging events are selected by name",
                   unknown->first_id, unknown->provider->name);
         log_warning("%s", note.message);
     }

@@ -53,12 +53,9 @@ static bool read_ids(struct loader *loader, const char *text, struct selector *s
     const struct provider *provider = selector->provider;
     /* Windows' manifest providers have GUIDs that cannot be worked out from their names. */
     if (provider->is_guessed && text_starts_with_nocase(provider->name, "Microsoft-Windows-")) {
-        struct suggestion nearest = suggestion_for(provider->name);
-        catalog_suggest_provider(loader->catalog, &nearest);
-        node_fail(selector->node, loader->err,
-                  "unknown provider '%.80s': give its GUID, or its manifest with --manifest",
-                  provider->name);
-        return suggestion_append(&nearest, loader->err);
+        return node_fail(selector->node, loader->err,
+                         "unknown provider '%.80s': give its GUID, or its manifest with --manifest",
+                         provider->name);
     }
     return true;
 }

@@ -131,6 +131,10 @@ static bool type_of_call(const struct typing *typing, const struct expr *expr,
                          const enum type *args, enum type *type)
 {
     const struct function *function = expr->function;
+    if (function_needs_event(function) && typing->source > SELECT_NAME) {
+        return node_fail(expr->node, typing->err,
+                         "%s needs an event's clock, so use it in a step's 'set'", expr->name);
+    }
     for (size_t i = 0; i < expr->count; i++) {
         if (!type_fits(args[i], function->accepts[i])) {
             unfit(typing, expr, args[i]);

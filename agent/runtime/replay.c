@@ -308,8 +308,9 @@ bool replay_run(const struct setup *setup, const struct replay_options *options,
     struct replay replay = {.setup = setup};
     bool ok = start(&replay, options, err) && run(&replay, options->speed, err);
     exports_close(replay.exports, &replay.status.stats);
-    /* Being interrupted is how a replay that serves is meant to end. */
-    bool is_cut_short = ok && !replay.is_finished && !replay.status.stats.has_server;
+    /* Being interrupted is how a replay that only serves is meant to end. */
+    bool is_cut_short =
+        ok && !replay.is_finished && (options->wants_result || !replay.status.stats.has_server);
     if (is_cut_short) {
         log_warning("interrupted before the end of the input");
     }

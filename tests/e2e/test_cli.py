@@ -1,5 +1,6 @@
 """Flags, configuration files and output, as a user meets them."""
 
+import json
 import os
 import pty
 import re
@@ -68,6 +69,8 @@ def test_wrong_usage(etwmeter, args, message, tmp_path):
             "c.yaml:2:24: pack net has no param 'byte'",
         ),
         ("packs: [{params: {}}]", "c.yaml:1:9: give either 'pack' or 'file'"),
+        ("packs: [mine.yml]", "c.yaml:1:9: mine.yml: no such file"),
+        ("manifests: [mine.man]", "c.yaml:1:13: mine.man: no such file"),
         ("limits: {memory: 128MB}", "c.yaml:1:18: expected a whole number (sizes take KiB"),
         ("limits: {memory: 1MiB}", "1MiB is outside the range"),
         ("resource: {a: '${UNSET}'}", "c.yaml:1:15: the environment variable UNSET is not set"),
@@ -232,3 +235,30 @@ def test_the_manual_lists_every_metric(etwmeter, demo_trace):
     names += re.findall(r"^# TYPE (etwmeter_\w+)", etwmeter("replay", demo_trace).stdout, re.M)
     assert len(names) > 40
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_whatever_is_kept_can_be_exported(etwmeter, demo_trace, tmp_path):
+    """Each series is small, but its page repeats long labels on 24 lines."""
+    labels = {name: f"str(RequestId) + '{name * 240}'" for name in "abc"}
+    metric = {"histogram": "h", "from": "h/12", "value": 1, "max": 100000, "labels": labels}
+    pack = {"pack": "p", "providers": {"h": "Microsoft-Windows-HttpService"}, "metrics": [metric]}
+    (tmp_path / "p.yaml").write_text(json.dumps(pack))
+    (tmp_path / "c.yaml").write_text("packs: [p.yaml]\nlimits: {memory: 16MiB, series: 1000000}")
+    page = replay(etwmeter, demo_trace, "--config", tmp_path / "c.yaml")
+    assert page.sum("h_count") == 3000
+    assert 0 < page.sum("h_count", otel_metric_overflow="true") < 3000
+
+
+def test_partial_totals_are_not_written_as_a_success(etwmeter, demo_trace, tmp_path):
+    args = "--speed", "0.001", "--listen", "127.0.0.1:0"
+    for output, code in ([], 0), (["-o", tmp_path / "out"], 3):
+        agent = etwmeter.start("replay", demo_trace, *args, *output)
+        agent.wait_for_stderr("serving")
+        agent.stop(expect=code)
+
+
+def test_a_top_that_hides_most_earns_a_warning(etwmeter, demo_trace, tmp_path):
+    pack = PACK.replace("param.tag}", "RequestId}, top: {tag: 2}")
+    (tmp_path / "p.yaml").write_text(pack)
+    done = etwmeter("replay", demo_trace, "--pack", tmp_path / "p.yaml")
+    assert "own counted 100% as 'other'" in done.stderr

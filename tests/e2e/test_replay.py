@@ -170,12 +170,12 @@ metrics:
     page = replay(etwmeter, *pack, trace("kernel-clr-compressed-win8"))
     assert page.sum("allocated_total") == 1_108_915_440
     assert (
-        replay(etwmeter, *pack, *manifest, trace("clr-gc-small")).sum("allocated_total")
-        == 1_449_944
+        replay(etwmeter, *pack, *manifest, trace("kernel-clr-win7")).sum("allocated_total")
+        == 5_515_904_348
     )
 
-    done = etwmeter("replay", *pack, trace("clr-gc-small"))
-    assert "allocated skipped 12 events with no known schema" in done.stderr
+    done = etwmeter("replay", *pack, trace("kernel-clr-win7"))
+    assert "allocated skipped 52698 events with no known schema" in done.stderr
 
 
 def test_tracelogging_events_are_selected_by_the_names_that_they_carry(
@@ -244,3 +244,13 @@ def test_demo_trace_gives_what_its_writer_put_in(etwmeter, tmp_path):
     ]:
         assert page.sum(metric) == sum(written[part] for part in name.split())
         assert "unknown" not in page.by(EXE, metric)
+
+
+def test_a_tracelogging_name_that_never_came_earns_a_warning(etwmeter, trace, tmp_path):
+    (tmp_path / "p.yaml").write_text(
+        "pack: p\nproviders: {t: SIHTraceLogging}\nmetrics: [{counter: n, from: t/sih|SHI}]"
+    )
+    done = etwmeter("replay", "--pack", "p.yaml", trace("tracelogging-sih"), cwd=tmp_path)
+    assert Page(done.stdout).sum("n_total") == 10
+    [line] = done.stderr.splitlines()
+    assert line.endswith("p.yaml:3:30: SIHTraceLogging logged no event 'SHI'; did you mean 'SIH'?")

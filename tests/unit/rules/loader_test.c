@@ -47,6 +47,11 @@ static const struct wrong_pack {
     {"max", METRIC(", max: 0"), "0 is outside the range of 1 to"},
     {"bounds", "metrics: [{histogram: m, from: t/1, value: N, buckets: [2, 1]}]",
      "'1' does not fit"},
+    {"durations as bounds",
+     "metrics: [{histogram: m, unit: ms, from: t/1, value: N, buckets: [1ms]}]", "needs 'unit: s'"},
+    {"ticks of a span", SPAN("") "metrics: [{counter: m, unit: s, from: span/s, value: ticks(a)}]",
+     "ticks needs an event's clock"},
+    {"a slip beside a field", METRIC(", value: 'N ?? Extar'"), "unknown field 'Extar'"},
     {"types differ", TWO("counter: m", "updown: m"),
      "p.yaml:5:23: metric m conflicts with m at p.yaml:4 in its type"},
     {"units differ", TWO("counter: m", "counter: m, unit: By"), "in its unit"},
@@ -108,6 +113,15 @@ static void finds_a_provider(void **state)
     rig_close();
 }
 
+static void an_alternative_may_be_another_events_field(void **state)
+{
+    (void)state;
+    rig_open(METRIC(", value: 'Extra ?? N'"));
+    rig_send_test(5, "");
+    assert_metric("m", "", 5);
+    rig_close();
+}
+
 static void reading_a_table_pulls_in_only_that(void **state)
 {
     (void)state;
@@ -149,6 +163,7 @@ int main(void)
     const struct unit_test tests[] = {
         UNIT_ROWS(refuses, wrong_packs),
         UNIT_ROWS(finds_a_provider, spellings),
+        UNIT_TEST(an_alternative_may_be_another_events_field),
         UNIT_TEST(reading_a_table_pulls_in_only_that),
         UNIT_TEST(every_allocation_of_loading_may_fail),
     };

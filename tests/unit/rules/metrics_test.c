@@ -228,9 +228,9 @@ static void the_memory_limit_holds_and_so_do_the_totals(void **state)
 {
     (void)state;
     enum { LIMIT = 4 * 1024 * 1024, EVENTS = 50000 };
+    mem_set_limit(LIMIT);
     rig_open(BUSY_PACK);
     uint64_t refusals = mem_refusal_count();
-    mem_set_limit(LIMIT);
     for (int i = 0; i < EVENTS; i++) {
         send_numbered((uint32_t)i, i);
     }

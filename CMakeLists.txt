@@ -22,13 +22,14 @@ add_component(base agent/base deps::uv deps::yaml deps::mbedtls $<$<NOT:$<BOOL:$
 add_component(event agent/event base)
 add_component(schema agent/schema event deps::expat)
 add_component(etl agent/etl schema)
+add_component(etw agent/etw schema $<$<BOOL:${WIN32}>:advapi32> $<$<BOOL:${WIN32}>:tdh>)
 add_component(aggregate agent/aggregate base)
 add_component(rules agent/rules schema aggregate)
 add_component(config agent/config rules)
 add_proto_library(proto "${PROJECT_SOURCE_DIR}/proto")
 add_component(exporters exporters aggregate proto deps::curl deps::mbedtls deps::llhttp deps::zlib
               $<$<BOOL:${WIN32}>:crypt32>)
-add_component(runtime agent/runtime etl config exporters)
+add_component(runtime agent/runtime etl etw config exporters)
 
 embed_yaml(schema embedded_schemas "${PROJECT_SOURCE_DIR}/config/schemas")
 embed_yaml(rules embedded_packs "${PROJECT_SOURCE_DIR}/config/packs")

@@ -19,11 +19,21 @@ struct session_stats {
     uint64_t events;        /* Handed out so far. */
     uint64_t damaged_parts; /* Places where input had to be skipped, */
     uint64_t skipped_bytes; /* and how much of it. */
+
+    /* Of live sessions only. */
+    uint64_t restarts;          /* Times that it came back after it had been down. */
+    int64_t lag_ns;             /* The age of the oldest event that still waits in the agent. */
+    uint64_t late_events;       /* Handed out after a newer one. */
+    uint64_t dropped_ring_full; /* Wanted events that found no room in the agent's queue, */
+    uint64_t dropped_oversize;  /* and those that were larger than ETW allows. */
+    uint64_t schemas_missed;    /* Events handed out without the host's answer on their schema. */
 };
 
 enum source_step {
     SOURCE_STEP_EVENT,
     SOURCE_STEP_DAMAGE, /* `err` says what was skipped and where. Reading goes on. */
+    SOURCE_STEP_IDLE,   /* Live only: there is nothing now. */
+    SOURCE_STEP_GAP,    /* Live only: one session's events are missing at this place. */
     SOURCE_STEP_END,
     SOURCE_STEP_FAILED, /* `err` says why nothing more can be read. */
 };

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/suggestion.h"
+#include "schema/host.h"
 #include "schema/schema.h"
 
 struct catalog;
@@ -16,14 +17,40 @@ void catalog_destroy(struct catalog *catalog);
  * an earlier one. After a failure the catalog may hold a part of the file. */
 bool catalog_load_manifests(struct catalog *catalog, const char *path, struct error *err);
 
+/* Lets the next two functions ask the host. Accepts NULL, as does a catalog without this call. */
+void catalog_set_host(struct catalog *catalog, const struct schema_host *host);
+
+/* Finds a provider that is installed on the host by name, ignoring case. */
+bool catalog_find_installed(struct catalog *catalog, const char *name, struct guid *guid);
+
+/* Loads all schemas that the host has installed for a provider, once, so that
+ * catalog_visit_schemas sees them. It may have none. Fails only when memory runs out. */
+bool catalog_load_installed(struct catalog *catalog, const struct guid *provider,
+                            struct error *err);
+
+/* Whether the host's schema for such an event would be used, and is not here yet. */
+bool catalog_lacks_host_schema(const struct catalog *catalog, const struct event *event);
+
+/* Takes the host's TRACE_EVENT_INFO for such an event. One that is malformed or over a limit is
+ * counted as refused. */
+void catalog_add_host_schema(struct catalog *catalog, const struct event *event,
+                             struct cursor info);
+
+/* Whether the provider's schemas are known from any place but its own events. */
+bool catalog_describes_provider(const struct catalog *catalog, const struct guid *provider);
+
+/* From now on, the records with which merging describes events teach nothing. In a live session
+ * any process can write one. */
+void catalog_ignore_embedded(struct catalog *catalog);
+
 /* Show it every event, in order: it takes in those that carry schemas, and costs the others a few
  * instructions. */
 void catalog_observe(struct catalog *catalog, const struct event *event);
 
 /* The event's schema, or NULL. A TraceLogging event is read by its own metadata. For the others
- * the order is: the user's manifests, schemas embedded in the same trace, the built-in ones, those
- * embedded in another trace, the manifest that the event's process sent. The built-in kernel
- * classes come before embedded ones, and a schema whose layout is unknown after all others. */
+ * the order is: the user's manifests, schemas embedded in the same trace, the host's, the built-in
+ * ones, those embedded in another trace, the manifest that the event's process sent. The built-in
+ * kernel classes come right after the user's, and a schema whose layout is unknown last of all. */
 const struct schema *catalog_find(struct catalog *catalog, const struct event *event);
 
 /* Schemas in the trace that were malformed or over a limit. */

@@ -119,7 +119,7 @@ void learnt_observe(struct learnt *learnt, const struct event *event)
         observe_traits(learnt, event);
     }
     if (event->id == EVENT_INFO_OPCODE && event->kind == EVENT_KIND_CLASSIC &&
-        guid_equal(event->provider, &metadata_class)) {
+        !learnt->ignores_embedded && guid_equal(event->provider, &metadata_class)) {
         observe_event_info(learnt, event);
     } else if (event->id == EVENT_SOURCE_CHUNK_ID && event->kind == EVENT_KIND_MANIFEST &&
                event->opcode == EVENT_SOURCE_CHUNK_OPCODE) {

@@ -17,6 +17,7 @@ enum {
 struct learnt {
     uint64_t generation; /* Changes whenever an event may have got another schema. */
     uint64_t refused;    /* Besides those that the parts below count. */
+    bool ignores_embedded;
 
     struct schema_store embedded;
     struct map bindings; /* struct schema_key -> const struct schema *, one of `embedded` */

@@ -1,0 +1,10 @@
+/* installed.h: the providers and schemas that are installed on this host, as TDH tells them. */
+#ifndef ETW_INSTALLED_H
+#define ETW_INSTALLED_H
+
+#include "schema/host.h"
+
+/* For catalog_set_host. NULL on any system but Windows. This call does not reach TDH yet. */
+const struct schema_host *installed_schemas(void);
+
+#endif

@@ -1,0 +1,51 @@
+/* live_source.h: live ETW sessions as one source. Each session has a thread that copies wanted
+ * events into a ring, and one control thread does whatever can block in Windows. The functions
+ * here, and the source's own, are for the one thread that reads it, unless they say otherwise.
+ *
+ * `next` never blocks. Besides events it gives SOURCE_STEP_IDLE, SOURCE_STEP_GAP and, after
+ * live_source_stop, SOURCE_STEP_END. */
+#ifndef ETW_LIVE_SOURCE_H
+#define ETW_LIVE_SOURCE_H
+
+#include "etw/session_options.h"
+#include "event/source.h"
+#include "schema/catalog.h"
+
+enum { LIVE_MAX_SESSIONS = 16 };
+
+struct live_options {
+    const struct session_options *sessions;
+    size_t session_count;
+    int64_t reorder_ns; /* The longest that an event waits for older ones. */
+};
+
+/* Starts the sessions. What `options` points to, and the catalog, must outlive the source. Fails
+ * for what an operator must put right, and on any system but Windows. Closing a source that was
+ * not stopped stops it, and discards what is left. */
+struct source *live_source_open(const struct live_options *options, struct catalog *catalog,
+                                struct error *err);
+
+/* After SOURCE_STEP_IDLE: naps for a few milliseconds. */
+void live_source_wait(struct source *source);
+
+/* After SOURCE_STEP_IDLE: the event time up to which all has been handed out, late events aside.
+ * It follows the clock while the sessions are silent, and never goes back. */
+int64_t live_source_settled_time(const struct source *source);
+
+/* After SOURCE_STEP_GAP: the session that lost events here, was restarted, or slept. */
+size_t live_source_gap_session(const struct source *source);
+
+/* Event times never jump, so they drift from the wall clock as that is corrected. Add this to one
+ * before exporting it. Any thread. */
+int64_t live_source_wall_offset(const struct source *source);
+
+/* Whether the session is up and has the provider, by its index in the subscription, enabled as
+ * asked. For an attached session, and a provider that is not to be enabled, whether it is up. Any
+ * thread. */
+bool live_source_provider_works(const struct source *source, size_t session, size_t provider);
+
+/* Asks for providers to be disabled and our sessions stopped, and returns at once. `next` then
+ * hands out every event that Windows delivered, and ends. Any thread, any number of times. */
+void live_source_stop(struct source *source);
+
+#endif

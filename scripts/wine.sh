@@ -8,7 +8,7 @@ set -euo pipefail
 cache=${ETWMETER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/etwmeter}
 export WINEPREFIX=${ETWMETER_WINEPREFIX:-$cache/wine}
 export WINEDEBUG=${WINEDEBUG:--all}
-export WINEDLLOVERRIDES="mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d;${WINEDLLOVERRIDES:-}"
+export WINEDLLOVERRIDES="mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d;tdh=n,b;${WINEDLLOVERRIDES:-}"
 # Wine decodes arguments and file names by the locale.
 export LC_ALL=C.UTF-8
 

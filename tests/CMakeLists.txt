@@ -44,3 +44,7 @@ foreach(folder IN LISTS folders)
                          ENVIRONMENT "ETWMETER_SHARED=${ETWMETER_SHARED}")
   endforeach()
 endforeach()
+
+if(WIN32)
+  add_subdirectory(etwsim)
+endif()

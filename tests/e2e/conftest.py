@@ -2,6 +2,7 @@
 
 ETWMETER                 the Linux executable (build/linux/etwmeter); demo_trace lies beside it
 ETWMETER_EXE             the Windows executable (build/windows/etwmeter.exe)
+ETWMETER_ETWSIM          the folder of the simulator's DLL (tests/etwsim in that build)
 ETWMETER_SHARED          the folder of real traces and manifests (../shared)
 ETWMETER_REQUIRE_SHARED  1 makes tests fail, rather than skip, without that folder
 """
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import pytest
 
+from etwsim import Host
 from processes import ROOT, Program, run
 
 
@@ -26,6 +28,7 @@ def path_setting(name, default):
 
 LINUX_BUILD = path_setting("ETWMETER", ROOT / "build/linux/etwmeter")
 WINDOWS_BUILD = path_setting("ETWMETER_EXE", ROOT / "build/windows/etwmeter.exe")
+ETWSIM = path_setting("ETWMETER_ETWSIM", WINDOWS_BUILD.parent / "tests/etwsim")
 SHARED = path_setting("ETWMETER_SHARED", ROOT.parent / "shared")
 CACHE = path_setting("ETWMETER_CACHE", path_setting("XDG_CACHE_HOME", Path.home() / ".cache")
                      / "etwmeter")
@@ -37,7 +40,7 @@ TRACE_NAMES = sorted(
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "etwmeter_exe" in item.fixturenames:
+        if {"etwmeter_exe", "host"} & set(item.fixturenames):
             item.add_marker(pytest.mark.wine)
 
 
@@ -79,6 +82,19 @@ def etwmeter(started):
 def etwmeter_exe(started):
     """The same for the Windows build under Wine. A test that uses it is marked `wine`."""
     return Program(built(WINDOWS_BUILD, "./dev build windows"), started)
+
+
+@pytest.fixture
+def host(started, tmp_path_factory):
+    """A fresh simulated Windows host: see Host. A test that uses it is marked `wine`, and fails
+    if a program misused ETW."""
+    built(ETWSIM / "tdh.dll", "cmake --build --preset windows")
+    before = len(started)
+    with contextlib.closing(Host(tmp_path_factory.mktemp("host"), WINDOWS_BUILD, ETWSIM,
+                                 started)) as simulated:
+        yield simulated
+        close_all(started, keep=before)
+        assert simulated.violations() == []
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,9 @@
  * events into a ring, and one control thread does whatever can block in Windows. The functions
  * here, and the source's own, are for the one thread that reads it, unless they say otherwise.
  *
- * `next` never blocks. Besides events it gives SOURCE_STEP_IDLE, SOURCE_STEP_GAP and, after
- * live_source_stop, SOURCE_STEP_END. */
+ * `next` never blocks, and a pause of 5 s between calls is taken for the machine's sleep. Besides
+ * events it gives SOURCE_STEP_IDLE, SOURCE_STEP_GAP and, after live_source_stop, SOURCE_STEP_END.
+ */
 #ifndef ETW_LIVE_SOURCE_H
 #define ETW_LIVE_SOURCE_H
 
@@ -25,7 +26,7 @@ struct live_options {
 struct source *live_source_open(const struct live_options *options, struct catalog *catalog,
                                 struct error *err);
 
-/* After SOURCE_STEP_IDLE: naps for a few milliseconds. */
+/* After SOURCE_STEP_IDLE: naps until there is work, and for 50 ms at most. */
 void live_source_wait(struct source *source);
 
 /* After SOURCE_STEP_IDLE: the event time up to which all has been handed out, late events aside.

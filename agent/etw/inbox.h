@@ -1,0 +1,48 @@
+/* inbox.h: where one ETW session's events arrive. Its consumer's thread filters them and copies
+ * them into a ring, and never waits, allocates or logs. */
+#ifndef ETW_INBOX_H
+#define ETW_INBOX_H
+
+#include "etw/api.h"
+#include "etw/live_clock.h"
+#include "etw/ring.h"
+#include "etw/wakeup.h"
+
+struct inbox {
+    /* The owner sets these before inbox_init. */
+    const struct session_subscription *subscription;
+    const struct live_clock *clock;
+    struct wakeup *reader;
+    uint16_t session;
+
+    struct ring ring;
+
+    /* The consumer's; others may change them only while there is none. */
+    bool has_filetime_stamps; /* Then events have no clock, and only their entry has a time. */
+    bool follows_loss;
+    int64_t newest_ns;
+    size_t recent_provider;
+
+    /* Any thread's. */
+    _Atomic int64_t first_gap_ns;
+    _Atomic int64_t last_gap_ns;
+    atomic_bool needs_rundown;
+    _Atomic uint64_t dropped_ring_full;
+    _Atomic uint64_t dropped_oversize;
+};
+
+bool inbox_init(struct inbox *inbox, size_t ring_bytes, struct error *err);
+
+/* Accepts a zeroed inbox. */
+void inbox_deinit(struct inbox *inbox);
+
+/* The `receive` of an etw_consumer whose context is the inbox. */
+void inbox_receive(void *context, const struct etw_record *record);
+
+/* Notes that events of about this time are missing. Any thread. */
+void inbox_mark_gap(struct inbox *inbox, int64_t time_ns);
+
+/* For the reader: the first and last time marked since it last asked. Returns how many differ. */
+size_t inbox_take_gaps(struct inbox *inbox, int64_t times_ns[2]);
+
+#endif

@@ -1,0 +1,271 @@
+#include "etw/provider.h"
+
+#include "base/log.h"
+#include "etw/answer.h"
+#include "etw/refusal.h"
+#include "schema/event_source.h"
+
+enum { ENABLE_TIMEOUT_MS = 1000, ALL_IDS = 65536, SYSTEM_PID = 4 };
+enum { INSTANCE_CLASSIC = 0x1, INSTANCE_UNREGISTERED = 0x2, ENABLE_INFO_BYTES = 32 };
+
+/* What older versions of Windows refuse. */
+enum { WITHOUT_CONTAINER = 0x1, WITHOUT_STACK_FILTER = 0x2, WITHOUT_BOTH = 0x3 };
+
+struct registrations {
+    bool is_known; /* Windows answered. */
+    bool in_user_mode;
+    bool in_kernel_mode;
+    bool is_classic; /* MOF or WPP. */
+    bool is_taken;   /* Classic, and enabled by a session: it can serve only one. */
+};
+
+static bool has_enabler(struct cursor enablers, uint32_t count)
+{
+    for (uint32_t i = 0; i < count && !enablers.overrun; i++) {
+        if (cursor_u32le(&enablers) != 0) {
+            return true;
+        }
+        cursor_take(&enablers, ENABLE_INFO_BYTES - 4);
+    }
+    return false;
+}
+
+static struct registrations find_registrations(const struct guid *guid)
+{
+    struct answer answer = {0};
+    uint32_t code =
+        answer_ask(&answer, ETW_ASK_REGISTRATIONS, &(struct etw_record){.provider = *guid});
+    struct registrations found = {.is_known = code == ETW_OK || code == ETW_UNKNOWN_PROVIDER};
+    struct cursor rest = answer.bytes;
+    uint32_t count = cursor_u32le(&rest);
+    cursor_take(&rest, 4);
+    for (uint32_t next = 1; count > 0 && next != 0; count--) {
+        struct cursor instance = rest;
+        next = cursor_u32le(&instance);
+        uint32_t enabler_count = cursor_u32le(&instance);
+        uint32_t pid = cursor_u32le(&instance);
+        uint32_t flags = cursor_u32le(&instance);
+        if (!instance.overrun && (flags & INSTANCE_UNREGISTERED) == 0) {
+            bool is_classic = (flags & INSTANCE_CLASSIC) != 0;
+            found.in_kernel_mode |= pid <= SYSTEM_PID;
+            found.in_user_mode |= pid > SYSTEM_PID;
+            found.is_classic |= is_classic;
+            found.is_taken |= is_classic && has_enabler(instance, enabler_count);
+        }
+        cursor_take(&rest, next);
+    }
+    answer_deinit(&answer);
+    return found;
+}
+
+static size_t count_ids(const struct id_set *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(set->words); i++) {
+        count += (size_t)__builtin_popcountll(set->words[i]);
+    }
+    return count;
+}
+
+/* The set as a list to allow, else as a list to deny, else as no filter. */
+static struct etw_id_filter filter_of(const struct id_set *set)
+{
+    size_t count = count_ids(set);
+    bool allows = count <= ETW_MAX_FILTER_IDS;
+    struct etw_id_filter filter = {.allows = allows};
+    if (allows || ALL_IDS - count <= ETW_MAX_FILTER_IDS) {
+        for (size_t id = 0; id < ALL_IDS; id++) {
+            if (id_set_has(set, (uint16_t)id) == allows) {
+                filter.ids[filter.count++] = (uint16_t)id;
+            }
+        }
+    }
+    return filter;
+}
+
+static struct etw_id_filter event_filter_of(const struct provider_state *provider)
+{
+    struct id_set ids = provider->wanted->ids;
+    if (provider->needs_manifest) {
+        id_set_add(&ids, EVENT_SOURCE_CHUNK_ID);
+    }
+    struct etw_id_filter filter = filter_of(&ids);
+    /* Should Windows apply it to TraceLogging events after all, most of them have the id 0. */
+    if (provider->wanted->wants_tracelogging && (filter.allows || !id_set_has(&ids, 0))) {
+        return (struct etw_id_filter){0};
+    }
+    return filter;
+}
+
+static uint32_t properties_of(const struct provider_subscription *wanted)
+{
+    static const struct {
+        unsigned wanted;
+        uint32_t property;
+    } properties[] = {
+        {EXTENDED_SID, ETW_PROPERTY_SID},
+        {EXTENDED_SESSION, ETW_PROPERTY_SESSION},
+        {EXTENDED_PROCESS_KEY, ETW_PROPERTY_PROCESS_KEY},
+        {EXTENDED_CONTAINER, ETW_PROPERTY_CONTAINER},
+    };
+    bool has_stacks = wanted->has_all_stacks || count_ids(&wanted->stack_ids) > 0;
+    uint32_t all = has_stacks ? ETW_PROPERTY_STACK : 0;
+    for (size_t i = 0; i < COUNT_OF(properties); i++) {
+        all |= (wanted->extended & properties[i].wanted) != 0 ? properties[i].property : 0;
+    }
+    return all;
+}
+
+static struct etw_enable settings_of(const struct provider_state *provider,
+                                     const struct registrations *found)
+{
+    const struct provider_subscription *wanted = provider->wanted;
+    struct etw_enable settings = {
+        .level = wanted->level != 0 ? wanted->level : UINT8_MAX,
+        .any = wanted->any == 0 && found->is_classic ? UINT32_MAX : wanted->any,
+        .all = wanted->all,
+        .properties = properties_of(wanted),
+    };
+    /* A classic event has no id to filter by. */
+    if (!found->is_classic) {
+        settings.ids = event_filter_of(provider);
+        if (!wanted->has_all_stacks) {
+            settings.stack_ids = filter_of(&wanted->stack_ids);
+        }
+    }
+    /* With pids a driver is not enabled at all, and what is not registered yet may be a driver. */
+    if (wanted->pid_count <= ETW_MAX_FILTER_PIDS && found->in_user_mode && !found->in_kernel_mode) {
+        for (; settings.pid_count < wanted->pid_count; settings.pid_count++) {
+            settings.pids[settings.pid_count] = wanted->pids[settings.pid_count];
+        }
+    }
+    return settings;
+}
+
+/* False if the settings do not have all of that to leave out. */
+static bool leave_out(struct etw_enable *settings, unsigned without)
+{
+    bool had_all = true;
+    if ((without & WITHOUT_CONTAINER) != 0) {
+        had_all = (settings->properties & ETW_PROPERTY_CONTAINER) != 0;
+        settings->properties &= ~(uint32_t)ETW_PROPERTY_CONTAINER;
+    }
+    if ((without & WITHOUT_STACK_FILTER) != 0) {
+        had_all = had_all && settings->stack_ids.count > 0;
+        settings->stack_ids.count = 0;
+    }
+    return had_all;
+}
+
+static uint32_t enable(struct provider_state *provider, uint64_t session,
+                       const struct etw_enable *settings)
+{
+    static const char *const consequences[] = {
+        [WITHOUT_CONTAINER] = "its events have no container id",
+        [WITHOUT_STACK_FILTER] = "all its events get stacks",
+        [WITHOUT_BOTH] = "its events have no container id, and all get stacks",
+    };
+    uint32_t code = ETW_INVALID_PARAMETER;
+    for (unsigned without = 0; without <= WITHOUT_BOTH && code == ETW_INVALID_PARAMETER;
+         without++) {
+        provider->settings = *settings;
+        if (!leave_out(&provider->settings, without)) {
+            continue;
+        }
+        code = etw_control_provider(session, &provider->wanted->guid, ETW_ENABLE,
+                                    &provider->settings, ENABLE_TIMEOUT_MS);
+        /* A process was slow to take notice, but the provider is enabled. */
+        code = code == ETW_TIMEOUT ? ETW_OK : code;
+        if (code == ETW_OK && without != 0) {
+            log_warning("provider %s: this Windows lacks an option, so %s", provider->wanted->name,
+                        consequences[without]);
+        }
+    }
+    return code;
+}
+
+static void note_failure(struct provider_state *provider, uint32_t code, int64_t now_ns)
+{
+    backoff_fail(&provider->retry, now_ns);
+    if (code == provider->failure) {
+        return;
+    }
+    provider->failure = code;
+    struct error err;
+    if (code == ETW_ALREADY_EXISTS) {
+        error_set(&err, ERROR_KIND_IO, "it serves one session at a time, and another has it");
+    } else {
+        refusal_explain(&err, REFUSED_ENABLE, code);
+    }
+    log_warning("cannot enable provider %s, and will keep trying: %s", provider->wanted->name,
+                err.message);
+}
+
+static void note_success(struct provider_state *provider, const struct registrations *found)
+{
+    if (provider->failure != ETW_OK) {
+        log_info("provider %s is enabled now", provider->wanted->name);
+    }
+    if (found->is_known && !found->in_user_mode && !found->in_kernel_mode &&
+        !provider->has_warned) {
+        char text[GUID_TEXT_SIZE];
+        log_warning("no running program has registered provider %s (%s); check the name, or its "
+                    "events will come once one does",
+                    provider->wanted->name, guid_format(&provider->wanted->guid, text));
+        provider->has_warned = true;
+    }
+    provider->failure = ETW_OK;
+    provider->is_enabled = true;
+    provider->works = true;
+}
+
+void provider_reset(struct provider_state *provider)
+{
+    const struct provider_subscription *wanted = provider->wanted;
+    provider->is_enabled = false;
+    provider->retry = (struct backoff){0};
+    provider->works = !wanted->is_enabled || wanted->is_kernel_class ||
+                      (!wanted->wants_tracelogging && count_ids(&wanted->ids) == 0);
+}
+
+void provider_maintain(struct provider_state *provider, uint64_t session, int64_t now_ns)
+{
+    if (provider->works || provider->wanted->is_kernel_class ||
+        !backoff_is_due(&provider->retry, now_ns)) {
+        return;
+    }
+    struct registrations found = find_registrations(&provider->wanted->guid);
+    struct etw_enable settings = settings_of(provider, &found);
+    uint32_t code = found.is_taken ? ETW_ALREADY_EXISTS : enable(provider, session, &settings);
+    if (code != ETW_OK) {
+        note_failure(provider, code, now_ns);
+        return;
+    }
+    note_success(provider, &found);
+    provider_capture_state(provider, session);
+}
+
+void provider_capture_state(const struct provider_state *provider, uint64_t session)
+{
+    if (!provider->is_enabled || !provider->wanted->wants_rundown) {
+        return;
+    }
+    uint32_t code = etw_control_provider(session, &provider->wanted->guid, ETW_CAPTURE_STATE,
+                                         &provider->settings, 0);
+    if (code != ETW_OK && code != ETW_TIMEOUT) {
+        struct error err;
+        refusal_explain(&err, REFUSED_ENABLE, code);
+        log_warning("cannot capture the state of provider %s: %s", provider->wanted->name,
+                    err.message);
+    }
+}
+
+void provider_disable(struct provider_state *provider, uint64_t session)
+{
+    if (provider->is_enabled) {
+        /* If it fails, stopping the session does the same. */
+        etw_control_provider(session, &provider->wanted->guid, ETW_DISABLE, &(struct etw_enable){0},
+                             0);
+        provider->is_enabled = false;
+    }
+}

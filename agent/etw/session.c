@@ -1,0 +1,343 @@
+#include "etw/session.h"
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "etw/ownership.h"
+#include "etw/refusal.h"
+
+#define POLL_NS NS_PER_SECOND
+#define BRIEF_RUN_NS NS_PER_SECOND /* Long enough for its consumer to be listening. */
+#define DRAIN_NS (10 * NS_PER_SECOND)
+#define RUNDOWN_INTERVAL_NS NS_PER_MINUTE
+
+enum { BRIEF_RING_BYTES = 4 * 1024 * 1024 };
+
+static int64_t now_of(const struct session *session)
+{
+    return live_clock_now(session->inbox.clock);
+}
+
+static size_t provider_count(const struct session *session)
+{
+    return session->options.subscription->provider_count;
+}
+
+static bool runs_kernel(const struct session *session)
+{
+    return !session->options.attach &&
+           (session->options.is_system_logger || ownership_is_legacy_name(session->options.name));
+}
+
+bool session_init(struct session *session, const struct catalog *catalog, struct error *err)
+{
+    const struct session_subscription *subscription = session->options.subscription;
+    session->sizes = session_options_sizes(&session->options, etw_cpu_count());
+    session->kernel = (struct kernel_state){.name = session->options.name, .wanted = subscription};
+    session->providers = mem_calloc(provider_count(session), sizeof *session->providers);
+    if (session->providers == NULL) {
+        return error_no_memory(err);
+    }
+    for (size_t i = 0; i < provider_count(session); i++) {
+        const struct provider_subscription *wanted = &subscription->providers[i];
+        session->providers[i].wanted = wanted;
+        session->providers[i].needs_manifest = !catalog_describes_provider(catalog, &wanted->guid);
+        session->providers[i].works = session->options.attach;
+    }
+    return inbox_init(&session->inbox,
+                      session->is_brief ? BRIEF_RING_BYTES : session->sizes.ring_bytes, err);
+}
+
+void session_deinit(struct session *session)
+{
+    inbox_deinit(&session->inbox);
+    mem_free(session->providers);
+}
+
+static uint32_t create(struct session *session, struct error *err)
+{
+    const char *name = session->options.name;
+    session->run = (struct etw_session){
+        .clock = ETW_CLOCK_COUNTER,
+        .mode = ETW_MODE_REAL_TIME | ETW_MODE_INDEPENDENT,
+        .buffer_kib = session->sizes.buffer_kib,
+        .min_buffers = session->sizes.min_buffers,
+        .max_buffers = session->sizes.max_buffers,
+        .flush_seconds = session->sizes.flush_seconds,
+    };
+    if (runs_kernel(session)) {
+        kernel_reset(&session->kernel);
+        session->run.kernel_flags = session->kernel.flags;
+        session->run.mode |= ownership_is_legacy_name(name) ? 0 : ETW_MODE_SYSTEM_LOGGER;
+    }
+    for (size_t i = 0; i < provider_count(session); i++) {
+        provider_reset(&session->providers[i]);
+    }
+    totals_restart(&session->totals);
+    return ownership_start(name, &session->run, &session->handle, err);
+}
+
+static uint32_t find(struct session *session, struct error *err)
+{
+    uint32_t code = etw_control(session->options.name, ETW_QUERY, &session->run);
+    if (code == ETW_NO_SUCH_SESSION) {
+        totals_restart(&session->totals);
+    }
+    if (code != ETW_OK) {
+        refusal_explain(err, REFUSED_QUERY, code);
+        return code;
+    }
+    if ((session->run.mode & ETW_MODE_REAL_TIME) == 0) {
+        error_set(err, ERROR_KIND_IO, "it is not a real-time session; start it with 'logman -rt'");
+        return ETW_NOT_SUPPORTED;
+    }
+    /* Only the counter's stamps can be placed on our timeline. Windows converts the others. */
+    session->inbox.has_filetime_stamps = session->run.clock != ETW_CLOCK_COUNTER;
+    return ETW_OK;
+}
+
+static void maintain_providers(struct session *session, int64_t now_ns)
+{
+    if (runs_kernel(session)) {
+        kernel_maintain(&session->kernel, session->handle, now_ns);
+    }
+    for (size_t i = 0; i < provider_count(session); i++) {
+        struct provider_state *provider = &session->providers[i];
+        if (provider->wanted->is_kernel_class && provider->wanted->is_enabled) {
+            provider->works = runs_kernel(session) &&
+                              kernel_class_works(&session->kernel, &provider->wanted->guid);
+        } else {
+            provider_maintain(provider, session->handle, now_ns);
+        }
+    }
+}
+
+static void stop_ours(struct session *session)
+{
+    struct etw_session last;
+    session->has_stopped_it = ownership_stop(session->options.name, &last);
+    if (session->has_stopped_it) {
+        /* The logger's thread may be gone from this reading, which is still of the same run. */
+        last.handle = session->run.handle;
+        last.thread_id = session->run.thread_id;
+        last.guid = session->run.guid;
+        totals_add(&session->totals, &last);
+    }
+}
+
+static uint32_t bring_up(struct session *session, struct error *err)
+{
+    bool attach = session->options.attach;
+    uint32_t code = attach ? find(session, err) : create(session, err);
+    if (code != ETW_OK) {
+        return code;
+    }
+    totals_add(&session->totals, &session->run);
+    session->inbox.needs_rundown = false; /* Starting is one. */
+    code = consumer_start(&session->consumer, session->options.name, &session->inbox);
+    if (code != ETW_OK) {
+        refusal_explain(err, REFUSED_CONSUME, code);
+        if (!attach) {
+            stop_ours(session);
+        }
+        return code;
+    }
+    session->changed_ns = session->polled_ns = now_of(session);
+    if (!attach) {
+        maintain_providers(session, session->changed_ns);
+    }
+    session->restarts += session->has_been_up;
+    session->has_been_up = true;
+    session->has_stopped_it = false;
+    session->is_failing = false;
+    session->is_up = true;
+    return ETW_OK;
+}
+
+static bool name_failure(const struct session *session, struct error *err)
+{
+    return error_wrap(err, "cannot %s session '%.100s'",
+                      session->options.attach ? "attach to" : "start", session->options.name);
+}
+
+static void note_failure(struct session *session, uint32_t code, const struct error *err)
+{
+    if (code != session->failure) {
+        log_warning("%s; will keep trying", err->message);
+    }
+    session->failure = code;
+    session->is_failing = true;
+    backoff_fail(&session->retry, now_of(session));
+}
+
+bool session_open(struct session *session, struct error *err)
+{
+    uint32_t code = bring_up(session, err);
+    if (code == ETW_OK) {
+        return true;
+    }
+    name_failure(session, err);
+    if (session->is_brief || (session->options.attach && code != ETW_ACCESS_DENIED)) {
+        note_failure(session, code, err);
+        return true;
+    }
+    return false;
+}
+
+bool session_confirm(struct session *session, struct error *err)
+{
+    if (session->is_brief || !session->consumer.has_ended ||
+        session->consumer.result != ETW_ACCESS_DENIED) {
+        return true;
+    }
+    refusal_explain(err, REFUSED_CONSUME, ETW_ACCESS_DENIED);
+    return name_failure(session, err);
+}
+
+/* Reads the statistics. Returns ETW_NO_SUCH_SESSION also if the name has passed to another run. */
+static uint32_t poll_run(struct session *session, int64_t now_ns)
+{
+    struct etw_session reading;
+    uint32_t code = etw_control(session->options.name, ETW_QUERY, &reading);
+    if (code == ETW_OK && !totals_same_run(&session->run, &reading)) {
+        code = ETW_NO_SUCH_SESSION;
+    }
+    if (code == ETW_NO_SUCH_SESSION) {
+        totals_restart(&session->totals);
+    }
+    if (code == ETW_OK && totals_add(&session->totals, &reading)) {
+        inbox_mark_gap(&session->inbox, session->polled_ns);
+        inbox_mark_gap(&session->inbox, now_ns);
+    }
+    session->polled_ns = now_ns;
+    return code;
+}
+
+static void mark_down(struct session *session)
+{
+    session->is_up = false;
+    session->totals.buffers = 0;
+    session->totals.free_buffers = 0;
+    session->changed_ns = now_of(session);
+}
+
+/* Its consumer is left to drain, unless the session goes on. */
+static void shut_down(struct session *session, uint32_t poll_code)
+{
+    bool is_ours = poll_code == ETW_OK && !session->options.attach;
+    if (is_ours) {
+        for (size_t i = 0; i < provider_count(session); i++) {
+            provider_disable(&session->providers[i], session->handle);
+        }
+    }
+    if (poll_code != ETW_NO_SUCH_SESSION && !session->options.attach) {
+        stop_ours(session);
+    }
+    if (poll_code != ETW_NO_SUCH_SESSION && !session->has_stopped_it) {
+        consumer_cancel(&session->consumer);
+    }
+    mark_down(session);
+}
+
+static void lose(struct session *session, uint32_t poll_code, int64_t now_ns)
+{
+    struct error why;
+    if (poll_code == ETW_NO_SUCH_SESSION || session->consumer.result == ETW_OK) {
+        error_set(&why, ERROR_KIND_IO, "someone stopped it");
+    } else {
+        refusal_explain(&why, REFUSED_CONSUME, session->consumer.result);
+    }
+    log_warning("session '%s' is down: %s; will %s again", session->options.name, why.message,
+                session->options.attach ? "attach" : "start it");
+    if (now_ns - session->changed_ns > BACKOFF_LONGEST_NS) {
+        session->retry = (struct backoff){0};
+    }
+    shut_down(session, poll_code);
+    session->has_stopped_it = false;
+    session->is_failing = true;
+    backoff_fail(&session->retry, session->changed_ns);
+    inbox_mark_gap(&session->inbox, session->changed_ns);
+}
+
+static void repeat_rundown(struct session *session, int64_t now_ns)
+{
+    if (now_ns < session->next_rundown_ns ||
+        !atomic_exchange(&session->inbox.needs_rundown, false)) {
+        return;
+    }
+    session->next_rundown_ns = now_ns + RUNDOWN_INTERVAL_NS;
+    if (runs_kernel(session)) {
+        kernel_repeat_rundown(&session->kernel);
+    }
+    for (size_t i = 0; i < provider_count(session); i++) {
+        provider_capture_state(&session->providers[i], session->handle);
+    }
+}
+
+static void watch(struct session *session, int64_t now_ns)
+{
+    bool has_ended = session->consumer.has_ended;
+    if (!has_ended && now_ns - session->polled_ns < POLL_NS) {
+        return;
+    }
+    uint32_t code = poll_run(session, now_ns);
+    if (has_ended || code == ETW_NO_SUCH_SESSION) {
+        lose(session, code, now_ns);
+    } else if (session->is_brief && now_ns - session->changed_ns >= BRIEF_RUN_NS) {
+        shut_down(session, code);
+        backoff_fail(&session->retry, now_ns);
+    } else if (code == ETW_OK && !session->options.attach) {
+        repeat_rundown(session, now_ns);
+        maintain_providers(session, now_ns);
+    }
+}
+
+static void try_again(struct session *session)
+{
+    struct error err;
+    uint32_t code = bring_up(session, &err);
+    if (code == ETW_OK) {
+        log_info("session '%s' is up", session->options.name);
+        session->failure = ETW_OK;
+    } else {
+        name_failure(session, &err);
+        note_failure(session, code, &err);
+    }
+}
+
+void session_supervise(struct session *session)
+{
+    int64_t now_ns = now_of(session);
+    if (session->is_up) {
+        watch(session, now_ns);
+    } else if (session_drain(session) && !session->is_complete &&
+               backoff_is_due(&session->retry, now_ns)) {
+        try_again(session);
+    }
+}
+
+void session_stop(struct session *session)
+{
+    if (session->is_up) {
+        shut_down(session, poll_run(session, now_of(session)));
+    } else if (session->has_been_up && !session->options.attach) {
+        stop_ours(session); /* In case an earlier stop failed. */
+    }
+}
+
+bool session_drain(struct session *session)
+{
+    struct consumer *consumer = &session->consumer;
+    if (!consumer->is_running) {
+        return true;
+    }
+    if (!consumer->has_ended) {
+        if (now_of(session) - session->changed_ns >= DRAIN_NS) {
+            consumer_cancel(consumer);
+        }
+        return false;
+    }
+    consumer_join(consumer);
+    session->is_complete =
+        session->is_brief && session->has_stopped_it && consumer->result == ETW_OK;
+    return true;
+}

@@ -4,7 +4,6 @@
 #include <evntrace.h>
 
 #include <evntcons.h>
-#include <stddef.h>
 #include <tdh.h>
 
 #define SIZE(type, size) _Static_assert(sizeof(type) == (size), #type)

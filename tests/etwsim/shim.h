@@ -4,6 +4,7 @@
 #define ETWSIM_SHIM_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <windows.h>
 

@@ -10,7 +10,7 @@
 #define NAP_NS (50 * NS_PER_MS)
 
 /* The reading thread comes by many times a second, unless the whole machine stands still. */
-#define SLEEP_NS (5 * NS_PER_SECOND)
+#define SLEEP_NS (30 * NS_PER_SECOND)
 
 enum { STEPS_PER_COLLECTION = 256 };
 

@@ -2,7 +2,7 @@
  * events into a ring, and one control thread does whatever can block in Windows. The functions
  * here, and the source's own, are for the one thread that reads it, unless they say otherwise.
  *
- * `next` never blocks, and a pause of 5 s between calls is taken for the machine's sleep. Besides
+ * `next` never blocks, and a pause of 30 s between calls is taken for the machine's sleep. Besides
  * events it gives SOURCE_STEP_IDLE, SOURCE_STEP_GAP and, after live_source_stop, SOURCE_STEP_END.
  */
 #ifndef ETW_LIVE_SOURCE_H

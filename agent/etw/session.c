@@ -194,7 +194,7 @@ bool session_confirm(struct session *session, struct error *err)
 }
 
 /* Reads the statistics. Returns ETW_NO_SUCH_SESSION also if the name has passed to another run. */
-static uint32_t poll_run(struct session *session, int64_t now_ns)
+static uint32_t read_run(struct session *session, int64_t now_ns)
 {
     struct etw_session reading;
     uint32_t code = etw_control(session->options.name, ETW_QUERY, &reading);
@@ -210,6 +210,13 @@ static uint32_t poll_run(struct session *session, int64_t now_ns)
     }
     session->polled_ns = now_ns;
     return code;
+}
+
+/* Should a query clear the counters, the second one finds them at 0, and the sums stay right. */
+static uint32_t poll_run(struct session *session, int64_t now_ns)
+{
+    uint32_t code = read_run(session, now_ns);
+    return code == ETW_OK ? read_run(session, now_ns) : code;
 }
 
 static void mark_down(struct session *session)

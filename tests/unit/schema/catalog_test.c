@@ -415,10 +415,97 @@ static bool try_to_learn(struct catalog *catalog)
     return ok;
 }
 
+static int host_visits;
+
+static bool find_on_host(const char *name, struct guid *guid)
+{
+    *guid = test_guid;
+    return strcmp(name, "Embedded") == 0;
+}
+
+static bool visit_on_host(const struct guid *provider, schema_host_visitor *visit, void *context)
+{
+    struct info info = info_with_field(provider, 1, "Installed");
+    host_visits++;
+    return visit(context, cursor_over(info.bytes, 50)) &&
+           visit(context, cursor_over(info.bytes, info.size));
+}
+
+static const struct schema_host host = {find_on_host, visit_on_host};
+
+static void keep_schema(void *context, const struct schema *schema)
+{
+    *(const struct schema **)context = schema;
+}
+
+static void loads_what_the_host_has_installed(void **state)
+{
+    (void)state;
+    struct catalog *catalog = fixture_catalog();
+    struct guid guid;
+    struct error err;
+    assert_false(catalog_find_installed(catalog, "Embedded", &guid));
+    catalog_set_host(catalog, &host);
+    assert_true(catalog_find_installed(catalog, "Embedded", &guid));
+    assert_false(catalog_describes_provider(catalog, &guid));
+
+    host_visits = 0;
+    assert_true(catalog_load_installed(catalog, &guid, &err));
+    assert_true(catalog_load_installed(catalog, &guid, &err));
+    assert_int_equal(host_visits, 1);
+    assert_int_equal(catalog_refused_count(catalog), 1);
+    assert_true(catalog_describes_provider(catalog, &guid));
+    const struct schema *schema = NULL;
+    catalog_visit_schemas(catalog, &guid, keep_schema, &schema);
+    assert_non_null(schema);
+    assert_int_equal(schema->level, 4);
+    assert_int_equal(schema->keywords, 0x30);
+    catalog_destroy(catalog);
+}
+
+static void puts_the_host_between_the_user_and_the_tables(void **state)
+{
+    (void)state;
+    struct catalog *catalog = fixture_catalog();
+    struct event disk = fixture_event(&disk_guid, 10);
+    struct event test = fixture_event(&test_guid, 1);
+    struct info info = info_with_field(&test_guid, 1, "Installed");
+    assert_non_null(catalog_find(catalog, &disk));
+    assert_true(catalog_lacks_host_schema(catalog, &disk));
+    catalog_add_host_schema(catalog, &disk, cursor_over(info.bytes, info.size));
+    assert_false(catalog_lacks_host_schema(catalog, &disk));
+    assert_string_equal(fixture_first_field(catalog, &disk), "Installed");
+
+    fixture_load_manifest(catalog, MANIFEST_OF(DATA("User", "UInt32", "")));
+    assert_false(catalog_lacks_host_schema(catalog, &test));
+    catalog_add_host_schema(catalog, &test, cursor_over(info.bytes, info.size));
+    assert_string_equal(fixture_first_field(catalog, &test), "User");
+    catalog_destroy(catalog);
+}
+
+static void can_ignore_embedded_schemas(void **state)
+{
+    (void)state;
+    struct catalog *catalog = fixture_catalog();
+    struct event event = fixture_event(&test_guid, 1);
+    catalog_ignore_embedded(catalog);
+    embed(catalog, 0, info_with_field(&test_guid, 1, "Forged"));
+    assert_null(catalog_find(catalog, &event));
+    catalog_destroy(catalog);
+}
+
+static bool try_to_load_installed(struct catalog *catalog)
+{
+    struct error err;
+    catalog_set_host(catalog, &host);
+    return catalog_load_installed(catalog, &test_guid, &err);
+}
+
 static void survives_each_failed_allocation(void **state)
 {
     (void)state;
     fixture_sweep(try_to_learn);
+    fixture_sweep(try_to_load_installed);
 }
 
 int main(void)
@@ -430,6 +517,9 @@ int main(void)
         UNIT_TEST(follows_the_order_of_sources),
         UNIT_TEST(adds_to_kernel_classes_but_does_not_replace_them),
         UNIT_TEST(visits_and_suggests_what_is_configured),
+        UNIT_TEST(loads_what_the_host_has_installed),
+        UNIT_TEST(puts_the_host_between_the_user_and_the_tables),
+        UNIT_TEST(can_ignore_embedded_schemas),
         UNIT_TEST(joins_chunks_by_process),
         UNIT_TEST(counts_each_broken_manifest_once),
         UNIT_TEST(bounds_unfinished_manifests),

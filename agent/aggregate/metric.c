@@ -26,13 +26,14 @@ struct sum {
 /* A struct histogram follows, if the metric is one. */
 struct series {
     struct sum sum;
-    int64_t start_ns;
+    int64_t start_unix_ns; /* Fixed once, since a receiver takes any change for a reset. */
     int64_t last_ns;
 };
 
 struct metric {
     struct metric_options options;
     struct series_budget *budget;
+    const struct timeline *timeline;
     struct map series; /* By label values. */
     struct series *overflow;
     struct top *tops[METRIC_MAX_LABELS];
@@ -63,7 +64,8 @@ static void remove_series(struct metric *metric, struct series *series)
     map_remove(&metric->series, series);
 }
 
-struct metric *metric_create(const struct metric_options *options, struct series_budget *budget)
+struct metric *metric_create(const struct metric_options *options, struct series_budget *budget,
+                             const struct timeline *timeline)
 {
     struct metric *metric = mem_zalloc(sizeof *metric);
     if (metric == NULL) {
@@ -71,6 +73,7 @@ struct metric *metric_create(const struct metric_options *options, struct series
     }
     metric->options = *options;
     metric->budget = budget;
+    metric->timeline = timeline;
     size_t size =
         sizeof(struct series) + (is_histogram(metric) ? histogram_size(&options->info) : 0);
     map_init(&metric->series, size);
@@ -175,7 +178,7 @@ static struct series *find_series(struct metric *metric, const struct tuple *key
     } else {
         return metric->overflow;
     }
-    series->start_ns = now_ns;
+    series->start_unix_ns = timeline_export(metric->timeline, now_ns);
     series->last_ns = now_ns;
     return series;
 }
@@ -294,6 +297,7 @@ static void collect_series(const struct metric *metric, const struct series *ser
 {
     const struct sum *sum = &series->sum;
     struct histogram_point histogram;
+    point.start_unix_ns = series->start_unix_ns;
     if (is_histogram(metric)) {
         histogram = histogram_view((const struct histogram *)(series + 1), &metric->options.info);
         histogram.sum = sum_to_double(sum);
@@ -306,8 +310,7 @@ static void collect_series(const struct metric *metric, const struct series *ser
     snapshot_add_point(snapshot, &point);
 }
 
-void metric_collect(const struct metric *metric, const struct timeline *timeline,
-                    struct snapshot *snapshot)
+void metric_collect(const struct metric *metric, struct snapshot *snapshot)
 {
     snapshot_add_metric(snapshot, &metric->options.info, metric->series.count + 1);
     struct attribute labels[METRIC_MAX_LABELS];
@@ -316,13 +319,11 @@ void metric_collect(const struct metric *metric, const struct timeline *timeline
     for (const struct series *series = map_oldest(&metric->series); series != NULL;
          series = map_newer(series)) {
         read_labels(metric, series, labels);
-        point.start_unix_ns = timeline_export(timeline, series->start_ns);
         collect_series(metric, series, point, snapshot);
     }
     if (metric->stats.overflowed > 0) {
         labels[0] = (struct attribute){METRIC_OVERFLOW_LABEL, value_bool(true)};
         point.attribute_count = 1;
-        point.start_unix_ns = timeline_export(timeline, metric->overflow->start_ns);
         collect_series(metric, metric->overflow, point, snapshot);
     }
 }

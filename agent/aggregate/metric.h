@@ -47,8 +47,9 @@ struct metric_stats {
 
 struct metric;
 
-/* Borrows what `options` points to, and `budget`. Returns NULL when memory runs out. */
-struct metric *metric_create(const struct metric_options *options, struct series_budget *budget);
+/* Borrows what `options` points to, `budget` and `timeline`. Returns NULL when memory runs out. */
+struct metric *metric_create(const struct metric_options *options, struct series_budget *budget,
+                             const struct timeline *timeline);
 void metric_destroy(struct metric *metric);
 
 /* Takes an INT, FLOAT or DUR, and label_count labels. Returns false for any
@@ -67,8 +68,7 @@ void metric_rank(struct metric *metric);
 /* Ends series that have been idle for an hour, or for 5 minutes after losing their place. */
 void metric_expire(struct metric *metric, int64_t now_ns);
 
-void metric_collect(const struct metric *metric, const struct timeline *timeline,
-                    struct snapshot *snapshot);
+void metric_collect(const struct metric *metric, struct snapshot *snapshot);
 
 struct metric_stats metric_read_stats(const struct metric *metric);
 

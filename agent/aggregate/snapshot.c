@@ -55,6 +55,9 @@ void snapshot_add_point(struct snapshot *snapshot, const struct snapshot_point *
     assert(metric->point_count < metric->point_capacity);
     struct snapshot_point *added = &metric->points[metric->point_count++];
     *added = *point;
+    if (added->start_unix_ns > snapshot->time_unix_ns) { /* The clock has been set back. */
+        added->start_unix_ns = snapshot->time_unix_ns;
+    }
     added->attributes =
         attribute_copy_all(&snapshot->arena, point->attributes, &added->attribute_count);
     snapshot->failed |= added->attributes == NULL;

@@ -13,6 +13,7 @@ enum span_outcome {
     SPAN_DROPPED,    /* By a rule. */
     SPAN_REPLACED,   /* By a second start with its key. */
     SPAN_EVICTED,    /* To make room, or for want of memory. */
+    SPAN_LOST,       /* Its session lost events. */
     SPAN_UNFINISHED, /* At the end of the input. */
     SPAN_OUTCOME_COUNT,
 };

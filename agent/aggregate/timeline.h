@@ -8,13 +8,13 @@
 struct timeline {
     int64_t event_origin_ns;
     int64_t export_origin_ns;
-    double speed; /* Seconds of event time per exported second. */
+    double speed; /* Seconds of event time per exported second; 0 only shifts. */
 };
 
 static inline int64_t timeline_export(const struct timeline *timeline, int64_t event_ns)
 {
     if (timeline->speed == 0) {
-        return event_ns;
+        return timestamp_add(event_ns, timeline->export_origin_ns - timeline->event_origin_ns);
     }
     double elapsed =
         (double)timestamp_subtract(event_ns, timeline->event_origin_ns) / timeline->speed;

@@ -150,7 +150,8 @@ bool node_read_uint(const struct node *node, uint64_t min, uint64_t max, uint64_
     return true;
 }
 
-bool node_read_duration(const struct node *node, int64_t min_ns, int64_t *ns, struct error *err)
+bool node_read_duration(const struct node *node, int64_t min_ns, int64_t max_ns, int64_t *ns,
+                        struct error *err)
 {
     struct value value;
     if (node == NULL) {
@@ -162,6 +163,10 @@ bool node_read_duration(const struct node *node, int64_t min_ns, int64_t *ns, st
     if (value.i < min_ns) {
         return node_fail(node, err, "%s is below the minimum of %gs", node->text,
                          (double)min_ns / (double)NS_PER_SECOND);
+    }
+    if (value.i > max_ns) {
+        return node_fail(node, err, "%s is above the maximum of %gs", node->text,
+                         (double)max_ns / (double)NS_PER_SECOND);
     }
     *ns = value.i;
     return true;

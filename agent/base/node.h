@@ -50,7 +50,8 @@ bool node_read_bool(const struct node *node, bool *truth, struct error *err);
 /* A whole number, or a size such as 4KiB. */
 bool node_read_uint(const struct node *node, uint64_t min, uint64_t max, uint64_t *number,
                     struct error *err);
-bool node_read_duration(const struct node *node, int64_t min_ns, int64_t *ns, struct error *err);
+bool node_read_duration(const struct node *node, int64_t min_ns, int64_t max_ns, int64_t *ns,
+                        struct error *err);
 
 /* The index of the node's text in the NULL-ended `names`, ignoring case. */
 bool node_read_choice(const struct node *node, const char *const *names, size_t *index,

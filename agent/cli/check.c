@@ -11,7 +11,7 @@ static void write_count(struct buffer *out, size_t count, const char *thing, con
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {
     struct setup setup;
-    bool ok = setup_init(&setup, &invocation->config, err);
+    bool ok = setup_init(&setup, &invocation->config, SETUP_FOR_CHECK, err);
     if (ok) {
         struct ruleset_size size = ruleset_measure(setup.rules);
         struct buffer text = {0};

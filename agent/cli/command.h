@@ -46,6 +46,7 @@ struct command {
     enum exit_code (*run)(const struct invocation *invocation, struct error *err);
 };
 
+extern const struct command run_command;
 extern const struct command replay_command;
 extern const struct command summary_command;
 extern const struct command check_command;

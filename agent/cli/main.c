@@ -9,7 +9,8 @@
 #include "cli/console.h"
 #include "cli/output.h"
 
-static const struct command *const commands[] = {&replay_command, &summary_command, &check_command};
+static const struct command *const commands[] = {&run_command, &replay_command, &summary_command,
+                                                 &check_command};
 
 static void write_overview(struct buffer *out)
 {

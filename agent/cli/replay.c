@@ -49,7 +49,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     }
     struct setup setup;
     struct replay_result result = {0};
-    bool ok = setup_init(&setup, &invocation->config, err) &&
+    bool ok = setup_init(&setup, &invocation->config, SETUP_FOR_REPLAY, err) &&
               replay_run(&setup, &options, &result, err) &&
               (result.metrics == NULL || write_result(invocation, result.metrics, err));
     snapshot_release(result.metrics);

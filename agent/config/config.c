@@ -6,19 +6,22 @@
 #include "base/file.h"
 #include "base/timestamp.h"
 #include "config/expansion.h"
+#include "config/sessions.h"
 
+#define DAY_NS (24 * 60 * NS_PER_MINUTE)
 #define MIB (UINT64_C(1) << 20)
-#define DEFAULT_LISTEN "127.0.0.1:9464"
 
 void config_init(struct config *config)
 {
     *config = (struct config){
         .memory_bytes = CONFIG_DEFAULT_MEMORY_BYTES,
         .series_limit = 20000,
+        .reorder_ns = 2 * NS_PER_SECOND,
         .otlp = {.interval_ns = NS_PER_MINUTE,
                  .timeout_ns = 10 * NS_PER_SECOND,
                  .queue_bytes = 8 * MIB},
     };
+    sessions_init(config);
 }
 
 void config_deinit(struct config *config)
@@ -51,7 +54,7 @@ static bool has_room(const struct node *node, size_t count, size_t max, struct e
 
 static bool add_pack(struct config *config, const struct node *entry, struct error *err)
 {
-    static const char *const keys[] = {"pack", "file", "params", NULL};
+    static const char *const keys[] = {"pack", "file", "params", "session", NULL};
     if (!has_room(entry, config->pack_count, RULESET_MAX_PACKS, err)) {
         return false;
     }
@@ -71,7 +74,8 @@ static bool add_pack(struct config *config, const struct node *entry, struct err
     }
     const char *name = NULL;
     return node_read_text(pack->name, &name, err) && read_path(config, file, &pack->path, err) &&
-           check_exists(file, pack->path, err);
+           check_exists(file, pack->path, err) &&
+           sessions_find(config, node_get(entry, "session"), &pack->session, err);
 }
 
 static bool add_manifest(struct config *config, const struct node *entry, struct error *err)
@@ -115,8 +119,10 @@ static bool read_pairs(const struct node *map, struct config_pair *pairs, size_t
 
 static bool read_limits(struct config *config, const struct node *limits, struct error *err)
 {
-    static const char *const keys[] = {"memory", "series", NULL};
+    static const char *const keys[] = {"memory", "series", "reorder", NULL};
     return node_check_map(limits, keys, err) &&
+           node_read_duration(node_get(limits, "reorder"), 0, NS_PER_MINUTE, &config->reorder_ns,
+                              err) &&
            node_read_uint(node_get(limits, "memory"), 16 * MIB, MIB * MIB, &config->memory_bytes,
                           err) &&
            node_read_uint(node_get(limits, "series"), 1, 10000000, &config->series_limit, err);
@@ -125,7 +131,7 @@ static bool read_limits(struct config *config, const struct node *limits, struct
 static bool read_prometheus(struct config *config, const struct node *node, struct error *err)
 {
     static const char *const keys[] = {"listen", NULL};
-    static const struct node default_listen = {.file = "default", .text = DEFAULT_LISTEN};
+    static const struct node default_listen = {.file = "default", .text = CONFIG_DEFAULT_LISTEN};
     const struct node *listen = node_get(node, "listen");
     const char *text = NULL;
     config->listen = listen != NULL ? listen : &default_listen;
@@ -144,10 +150,12 @@ static bool read_otlp(struct config *config, const struct node *node, struct err
            read_path(config, node_get(node, "ca_file"), &otlp->ca_file, err) &&
            read_path(config, node_get(node, "cert_file"), &otlp->cert_file, err) &&
            read_path(config, node_get(node, "key_file"), &otlp->key_file, err) &&
-           node_read_duration(node_get(node, "interval"), 100 * NS_PER_MS, &otlp->interval_ns,
+           node_read_duration(node_get(node, "interval"), 100 * NS_PER_MS, DAY_NS,
+                              &otlp->interval_ns, err) &&
+           node_read_duration(node_get(node, "timeout"), NS_PER_MS, DAY_NS, &otlp->timeout_ns,
                               err) &&
-           node_read_duration(node_get(node, "timeout"), NS_PER_MS, &otlp->timeout_ns, err) &&
-           node_read_duration(node_get(node, "retry_for"), NS_PER_MS, &otlp->retry_for_ns, err) &&
+           node_read_duration(node_get(node, "retry_for"), NS_PER_MS, DAY_NS, &otlp->retry_for_ns,
+                              err) &&
            node_read_uint(node_get(node, "queue"), 1, config->memory_bytes / 2, &otlp->queue_bytes,
                           err);
 }
@@ -164,7 +172,7 @@ static bool read_exporters(struct config *config, const struct node *node, struc
 
 bool config_load(struct config *config, const char *path, struct error *err)
 {
-    static const char *const keys[] = {"packs",    "manifests", "limits",
+    static const char *const keys[] = {"packs",    "manifests", "sessions", "limits",
                                        "resource", "exporters", NULL};
     struct node *root = document_load(&config->arena, path, err);
     if (node_get(root, "pack") != NULL && node_get(root, "providers") != NULL) {
@@ -172,6 +180,7 @@ bool config_load(struct config *config, const char *path, struct error *err)
     }
     return root != NULL && node_check_map(root, keys, err) &&
            expansion_apply(root, &config->arena, err) &&
+           sessions_read(config, node_get(root, "sessions"), err) &&
            add_each(config, node_get(root, "packs"), add_pack, err) &&
            add_each(config, node_get(root, "manifests"), add_manifest, err) &&
            read_limits(config, node_get(root, "limits"), err) &&

@@ -3,11 +3,24 @@
 #define CONFIG_CONFIG_H
 
 #include "aggregate/attribute.h"
-#include "rules/ruleset.h"
+#include "rules/coverage.h"
 
 enum { CONFIG_MAX_MANIFESTS = 256, CONFIG_MAX_SETTINGS = 256, CONFIG_MAX_PAIRS = 64 };
 
 #define CONFIG_DEFAULT_MEMORY_BYTES ((size_t)128 * 1024 * 1024)
+
+#define CONFIG_DEFAULT_LISTEN "127.0.0.1:9464"
+
+struct config_session {
+    const struct node *place; /* NULL for a default one that the file leaves alone. */
+    const char *key;          /* What packs call it, */
+    const char *name;         /* and what Windows does. */
+    bool is_attached;
+    uint64_t buffer_bytes; /* 0 gives the default, here and below. */
+    uint64_t min_buffers;
+    uint64_t max_buffers;
+    int64_t flush_ns;
+};
 
 struct config_pair {
     const char *name;
@@ -36,6 +49,9 @@ struct config {
     size_t setting_count;
     const char *manifests[CONFIG_MAX_MANIFESTS];
     size_t manifest_count;
+    struct config_session sessions[COVERAGE_MAX_SESSIONS];
+    size_t session_count;
+    int64_t reorder_ns;
     uint64_t memory_bytes;
     uint64_t series_limit;
     struct config_pair resource[CONFIG_MAX_PAIRS];

@@ -43,8 +43,12 @@ struct event {
 
 enum event_extended_type {
     EVENT_EXTENDED_RELATED_ACTIVITY = 1,
+    EVENT_EXTENDED_SID = 2,
+    EVENT_EXTENDED_SESSION = 3,
     EVENT_EXTENDED_METADATA = 11,
     EVENT_EXTENDED_PROVIDER_TRAITS = 12,
+    EVENT_EXTENDED_PROCESS_KEY = 13,
+    EVENT_EXTENDED_CONTAINER = 16,
 };
 
 /* Finds the data of the first extended item of a type. */

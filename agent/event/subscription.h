@@ -45,9 +45,9 @@ struct provider_subscription {
     uint64_t all;
     const uint32_t *pids; /* None means all. */
     size_t pid_count;
-    unsigned extended;    /* A set of enum extended_data. */
-    bool wants_rundown;   /* State capture, at the start and after loss. */
-    bool has_all_stacks;  /* On every event, or else on those of `stack_ids`. */
+    unsigned extended;   /* A set of enum extended_data. */
+    bool wants_rundown;  /* State capture, at the start and after loss. */
+    bool has_all_stacks; /* On every event, or else on those of `stack_ids`. */
     struct id_set stack_ids;
 };
 

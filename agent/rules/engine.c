@@ -38,7 +38,8 @@ static bool init_state(struct engine *engine)
         once_init(&engine->onces[rule->index], rule->once_within_ns);
     }
     for (const struct metric_def *def = set->metrics; def != NULL; def = def->next) {
-        engine->metrics[def->index] = metric_create(&def->options, &engine->budget);
+        engine->metrics[def->index] =
+            metric_create(&def->options, &engine->budget, engine->options.timeline);
         if (engine->metrics[def->index] == NULL) {
             return false;
         }
@@ -136,6 +137,26 @@ void engine_finish(struct engine *engine, int64_t now_ns)
     }
 }
 
+static bool reads_session(const struct engine *engine, const struct provider *provider,
+                          size_t session)
+{
+    const struct placement *placements = engine->options.placements;
+    return placements == NULL ||
+           (placements[provider->index].is_read && placements[provider->index].session == session);
+}
+
+void engine_note_gap(struct engine *engine, size_t session)
+{
+    for (const struct rule *rule = engine->set->rules; rule != NULL; rule = rule->next) {
+        for (const struct selector *from = rule->selectors; from != NULL; from = from->next) {
+            if (rule->span != NULL && from->provider != NULL &&
+                reads_session(engine, from->provider, session)) {
+                span_store_end_all(&engine->spans[rule->span->index].store, SPAN_LOST);
+            }
+        }
+    }
+}
+
 /* A session may deliver more than this pack asked for, so its filters are applied as ETW would. */
 static bool passes_filters(const struct provider *provider, const struct event *event)
 {
@@ -212,7 +233,8 @@ static void run_binding(struct engine *engine, const struct binding *binding,
     eval.tables = engine->tables;
     engine_advance(engine, eval.subject.now_ns);
     for (size_t i = 0; i < binding->count; i++) {
-        if (passes_filters(binding->rules[i].provider, event)) {
+        const struct provider *provider = binding->rules[i].provider;
+        if (reads_session(engine, provider, event->session) && passes_filters(provider, event)) {
             run_rule(engine, &eval, &binding->rules[i]);
         }
     }
@@ -278,6 +300,6 @@ void engine_collect(struct engine *engine, int64_t now_ns, struct snapshot *snap
     visit_levels(engine, now_ns, false);
     set_tables_read_only(engine, now_ns, false);
     for (size_t i = 0; i < engine->set->metric_count; i++) {
-        metric_collect(engine->metrics[i], engine->options.timeline, snapshot);
+        metric_collect(engine->metrics[i], snapshot);
     }
 }

@@ -6,14 +6,15 @@
 #include "aggregate/snapshot.h"
 #include "aggregate/span_batch.h"
 #include "aggregate/timeline.h"
-#include "rules/ruleset.h"
+#include "rules/coverage.h"
 
 struct engine_options {
     size_t series_limit;
     bool keeps_idle_series; /* For a replay whose totals must be the file's. */
     const char *host;       /* Goes into span ids, so that those of different hosts differ. */
-    /* Both are borrowed, and the caller may change them between events. Without a batch, no span
+    /* These are borrowed, and the caller may change them between events. Without a batch, no span
      * is sampled. */
+    const struct placement *placements; /* NULL in a replay, where rules read every session. */
     const struct timeline *timeline;
     struct span_batch *spans;
 };
@@ -29,6 +30,9 @@ void engine_handle(struct engine *engine, const struct event *event);
 
 /* Lets time pass without an event: spans time out, and idle rows and series expire. */
 void engine_advance(struct engine *engine, int64_t now_ns);
+
+/* A live session has lost events. Its open spans are discarded, as reused keys would mispair. */
+void engine_note_gap(struct engine *engine, size_t session);
 
 /* The input has ended, so the open spans never will. */
 void engine_finish(struct engine *engine, int64_t now_ns);

@@ -22,17 +22,30 @@ static const struct {
     [SKIP_NO_ROOM] = {"no_memory", "items for want of memory; see limits.memory"},
 };
 
-static const char *const outcomes[SPAN_OUTCOME_COUNT] = {"stopped",  "timeout", "dropped",
-                                                         "replaced", "evicted", "unfinished"};
+static const char *const outcomes[SPAN_OUTCOME_COUNT] = {
+    "stopped", "timeout", "dropped", "replaced", "evicted", "lost", "unfinished"};
+
+static bool is_up(const struct engine *engine, const struct pack *pack)
+{
+    const struct placement *placements = engine->options.placements;
+    for (size_t i = 0; placements != NULL && i < pack->provider_count; i++) {
+        const struct placement *placement = &placements[pack->providers[i].index];
+        if (placement->is_read && !placement->works) {
+            return false;
+        }
+    }
+    return true;
+}
 
 static void report_packs(const struct engine *engine, struct self_report *report)
 {
     static const struct self_metric up =
-        SELF_METRIC(METRIC_GAUGE, "pack.up", "", "Whether the pack is running: 1 or 0.", "pack");
+        SELF_METRIC(METRIC_GAUGE, "pack.up", "",
+                    "Whether all of the pack's providers can be read: 1 or 0.", "pack");
     self_report_begin(report, &up, ruleset_measure(engine->set).packs);
     for (const struct pack *pack = engine->set->packs; pack != NULL; pack = pack->next) {
         if (pack->is_selected) {
-            self_report_count(report, &pack->name, 1);
+            self_report_count(report, &pack->name, is_up(engine, pack));
         }
     }
 }

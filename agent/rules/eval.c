@@ -1,7 +1,9 @@
 #include "rules/eval.h"
 
+#include "base/utf.h"
 #include "rules/functions.h"
 #include "rules/operators.h"
+#include "schema/sid.h"
 
 static bool is_true(struct value value)
 {
@@ -38,9 +40,35 @@ static struct value guid_or_null(const void *guid)
     return guid == NULL || guid_is_zero(guid) ? value_null() : value_guid(guid);
 }
 
-static struct value read_event_header(const struct event *event, enum header header)
+static struct value read_extended(const struct event *event, uint16_t type, struct scratch *scratch)
 {
-    struct cursor related;
+    enum { CONTAINER_ID_BYTES = GUID_TEXT_SIZE - 1 };
+    struct cursor data;
+    if (!event_find_extended(event, type, &data)) {
+        return value_null();
+    }
+    char *text = NULL;
+    switch (type) {
+    case EVENT_EXTENDED_RELATED_ACTIVITY:
+        return guid_or_null(cursor_take(&data, sizeof(struct guid)));
+    case EVENT_EXTENDED_SID:
+        text = sid_size(data.next, data.left) == 0 ? NULL : scratch_take(scratch, SID_TEXT_SIZE);
+        return text == NULL ? value_null() : value_str(text, sid_format(data.next, text));
+    case EVENT_EXTENDED_SESSION:
+        return data.left < sizeof(uint32_t) ? value_null() : value_uint(cursor_u32le(&data));
+    case EVENT_EXTENDED_PROCESS_KEY:
+        return data.left < sizeof(uint64_t) ? value_null() : value_uint(cursor_u64le(&data));
+    default:
+        return utf8_valid_length(data.next, data.left) < CONTAINER_ID_BYTES
+                   ? value_null()
+                   : value_str((const char *)data.next,
+                               utf8_cut((const char *)data.next, data.left, CONTAINER_ID_BYTES));
+    }
+}
+
+static struct value read_event_header(const struct event *event, enum header header,
+                                      struct scratch *scratch)
+{
     switch (header) {
     case HEADER_TID:
         return id_or_null(event->tid);
@@ -60,15 +88,22 @@ static struct value read_event_header(const struct event *event, enum header hea
         return value_uint(event->keywords);
     case HEADER_ACTIVITY:
         return guid_or_null(event->activity);
+    case HEADER_RELATED:
+        return read_extended(event, EVENT_EXTENDED_RELATED_ACTIVITY, scratch);
+    case HEADER_SID:
+        return read_extended(event, EVENT_EXTENDED_SID, scratch);
+    case HEADER_SESSION:
+        return read_extended(event, EVENT_EXTENDED_SESSION, scratch);
+    case HEADER_PROCESS_KEY:
+        return read_extended(event, EVENT_EXTENDED_PROCESS_KEY, scratch);
     default:
-        return event_find_extended(event, EVENT_EXTENDED_RELATED_ACTIVITY, &related)
-                   ? guid_or_null(cursor_take(&related, sizeof(struct guid)))
-                   : value_null();
+        return read_extended(event, EVENT_EXTENDED_CONTAINER, scratch);
     }
 }
 
-static struct value read_header(const struct subject *subject, enum header header)
+static struct value read_header(struct eval *eval, enum header header)
 {
+    const struct subject *subject = &eval->subject;
     switch (header) {
     case HEADER_TIME:
         return value_time(subject->now_ns);
@@ -79,7 +114,8 @@ static struct value read_header(const struct subject *subject, enum header heade
     case HEADER_ERROR:
         return subject->error;
     default:
-        return subject->event == NULL ? value_null() : read_event_header(subject->event, header);
+        return subject->event == NULL ? value_null()
+                                      : read_event_header(subject->event, header, &eval->scratch);
     }
 }
 
@@ -189,7 +225,7 @@ struct value eval_value(struct eval *eval, const struct expr *expr)
     case EXPR_FIELD:
         return read_field(eval, expr->index);
     case EXPR_HEADER:
-        return read_header(&eval->subject, (enum header)expr->index);
+        return read_header(eval, (enum header)expr->index);
     case EXPR_VARIABLE:
         return eval->subject.cells == NULL ? value_null() : eval->subject.cells[expr->index];
     case EXPR_TABLE:

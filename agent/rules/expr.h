@@ -37,6 +37,10 @@ enum header {
     HEADER_KEYWORDS,
     HEADER_ACTIVITY,
     HEADER_RELATED,
+    HEADER_SID, /* These four are in the order of the bits of enum extended_data. */
+    HEADER_SESSION,
+    HEADER_PROCESS_KEY,
+    HEADER_CONTAINER,
 };
 
 enum expr_kind {

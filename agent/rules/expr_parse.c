@@ -8,9 +8,10 @@
 enum { MAX_TEXT_BYTES = 4096, MAX_HEIGHT = 64, MAX_ITEMS = 256 };
 
 /* In the order of enum header. */
-static const char *const header_names[] = {"$time", "$pid",      "$duration", "$error",   "$tid",
-                                           "$cpu",  "$id",       "$version",  "$level",   "$opcode",
-                                           "$task", "$keywords", "$activity", "$related", NULL};
+static const char *const header_names[] = {
+    "$time",    "$pid",     "$duration",    "$error",     "$tid",      "$cpu",      "$id",
+    "$version", "$level",   "$opcode",      "$task",      "$keywords", "$activity", "$related",
+    "$sid",     "$session", "$process_key", "$container", NULL};
 
 static const struct binary_operator {
     const char *symbol;
@@ -196,6 +197,7 @@ static struct expr *resolve_header(struct parser *parser, const char *name)
 {
     for (size_t i = 0; header_names[i] != NULL; i++) {
         if (strcmp(name, header_names[i]) == 0) {
+            parser->rule->extended |= i >= HEADER_SID ? 1U << (i - HEADER_SID) : 0;
             return make_leaf(parser, EXPR_HEADER, name, i);
         }
     }

@@ -9,7 +9,7 @@
 struct loader {
     struct ruleset *set;
     const struct ruleset_request *request;
-    const struct catalog *catalog;
+    struct catalog *catalog;
     struct error *err;
 };
 
@@ -63,6 +63,10 @@ bool pack_read_duration(struct loader *loader, const struct pack *pack, const st
 bool pack_read_providers(struct loader *loader, struct pack *pack);
 struct provider *pack_find_provider(const struct pack *pack, const char *alias,
                                     const struct node *place, struct error *err);
+
+/* provider_settings.c. `map` may be a bare name, which leaves the defaults. */
+bool provider_read_settings(struct loader *loader, const struct pack *pack, const struct node *map,
+                            struct provider *provider);
 
 /* pack_tables.c: a table is declared with its pack, and compiled once all are declared. */
 bool pack_declare_tables(struct loader *loader, struct pack *pack);

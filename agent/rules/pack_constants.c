@@ -145,7 +145,7 @@ bool pack_read_duration(struct loader *loader, const struct pack *pack, const st
 {
     const struct node *node = NULL;
     return pack_literal(loader, pack, map, key, &node) &&
-           node_read_duration(node, min_ns, ns, loader->err);
+           node_read_duration(node, min_ns, INT64_MAX, ns, loader->err);
 }
 
 static bool read_typed(struct loader *loader, const struct node *node, struct value *value,

@@ -14,7 +14,8 @@ static bool resolve(struct loader *loader, const struct node *node, struct provi
         return false;
     }
     if (guid_parse(provider->name, &provider->guid) ||
-        catalog_find_provider(loader->catalog, provider->name, &provider->guid)) {
+        catalog_find_provider(loader->catalog, provider->name, &provider->guid) ||
+        catalog_find_installed(loader->catalog, provider->name, &provider->guid)) {
         return true;
     }
     struct suggestion nearest = suggestion_for(provider->name);
@@ -33,38 +34,12 @@ static bool resolve(struct loader *loader, const struct node *node, struct provi
     return true;
 }
 
-static bool read_filter(struct loader *loader, const struct pack *pack, const struct node *map,
-                        const char *key, uint64_t max, uint64_t *number)
-{
-    const struct node *node = NULL;
-    return pack_literal(loader, pack, map, key, &node) &&
-           node_read_uint(node, 0, max, number, loader->err);
-}
-
-static bool read_pids(struct loader *loader, const struct pack *pack, const struct node *map,
-                      struct provider *provider)
-{
-    const struct node *pids = NULL;
-    if (!pack_literal(loader, pack, map, "pids", &pids)) {
-        return false;
-    }
-    provider->pid_count = node_list_count(pids);
-    if (provider->pid_count > PROVIDER_MAX_PIDS) {
-        return node_fail(pids, loader->err, "more than %d pids", PROVIDER_MAX_PIDS);
-    }
-    provider->pids = loader_alloc(loader, provider->pid_count, sizeof *provider->pids);
-    bool ok = provider->pids != NULL;
-    for (size_t i = 0; ok && i < provider->pid_count; i++) {
-        ok =
-            node_read_uint(node_list_item(pids, i), 0, UINT32_MAX, &provider->pids[i], loader->err);
-    }
-    return ok;
-}
-
 static bool read_provider(struct loader *loader, const struct pack *pack, const struct node *node,
                           struct provider *provider)
 {
-    static const char *const keys[] = {"name", "level", "any", "all", "pids", "fallback", NULL};
+    static const char *const keys[] = {"name",    "level",   "any",      "all",      "pids",
+                                       "ids",     "not_ids", "stacks",   "extended", "groups",
+                                       "rundown", "enable",  "fallback", NULL};
     const struct node *name = node;
     /* Unquoted, a GUID in braces reads as a map with one key and no value. */
     if (node->kind == NODE_MAP && node->count == 1 &&
@@ -77,11 +52,12 @@ static bool read_provider(struct loader *loader, const struct pack *pack, const 
     if (name != NULL && name->kind == NODE_MAP && name->count == 1) {
         name = name->keys[0];
     }
-    return name != NULL && resolve(loader, name, provider) &&
-           read_filter(loader, pack, node, "level", UINT8_MAX, &provider->level) &&
-           read_filter(loader, pack, node, "any", UINT64_MAX, &provider->any) &&
-           read_filter(loader, pack, node, "all", UINT64_MAX, &provider->all) &&
-           read_pids(loader, pack, node, provider);
+    if (name == NULL || !resolve(loader, name, provider)) {
+        return false;
+    }
+    const char *known_as = catalog_provider_name(loader->catalog, &provider->guid);
+    provider->is_kernel_class = known_as != NULL && text_starts_with(known_as, "kernel/");
+    return provider_read_settings(loader, pack, node, provider);
 }
 
 struct provider *pack_find_provider(const struct pack *pack, const char *alias,

@@ -7,7 +7,7 @@
 #include "aggregate/span_batch.h"
 #include "aggregate/span_store.h"
 #include "aggregate/table.h"
-#include "base/guid.h"
+#include "event/subscription.h"
 #include "rules/expr.h"
 
 enum {
@@ -47,17 +47,37 @@ struct provider {
     const char *name;
     struct guid guid;
     bool is_guessed; /* The GUID is the hash of a name that no schema knows. */
+    bool is_kernel_class;
+
+    /* As the pack gives them. What is 0 or NULL is left to the rules; see demand.h. */
     uint64_t level;
     uint64_t any;
     uint64_t all;
     uint64_t *pids;
     size_t pid_count;
+    const struct id_set *ids;
+    const struct id_set *not_ids;
+    uint32_t groups;
+    bool has_all_stacks;
+    const struct id_set *stack_ids;
+    uint32_t stack_groups;
+    unsigned extended;
+    bool wants_rundown;
+    bool is_enabled;
+
     const struct provider *primary; /* Itself if it has fallbacks, or the one it stands in for. */
     size_t index;
 };
 
+static inline bool provider_admits(const struct provider *provider, uint16_t id)
+{
+    return (provider->ids == NULL || id_set_has(provider->ids, id)) &&
+           (provider->not_ids == NULL || !id_set_has(provider->not_ids, id));
+}
+
 struct pack {
     const char *name;
+    size_t session;
     const struct node *root;
     bool is_selected; /* Otherwise it only lends its tables. */
     struct param *params;
@@ -196,7 +216,8 @@ struct rule {
     size_t field_count;
     bool has_alternative_fields; /* As in `A ?? B`. */
     struct table_use *reads;
-    bool is_active; /* Its condition can hold, and its target is of use. */
+    unsigned extended; /* The extended data that it reads. */
+    bool is_active;    /* Its condition can hold, and its target is of use. */
     size_t index;
     struct rule *next;
 };

@@ -139,7 +139,8 @@ static bool selects(const struct selector *from, const struct event *event,
 {
     if (event->kind != EVENT_KIND_TRACELOGGING) {
         return from->kind == SELECT_IDS && guid_equal(&from->provider->guid, event->provider) &&
-               event->id >= from->first_id && event->id <= from->last_id;
+               event->id >= from->first_id && event->id <= from->last_id &&
+               provider_admits(from->provider, event->id);
     }
     return from->kind == SELECT_NAME && schema != NULL &&
            text_equal_nocase(from->event_name, schema->name) &&

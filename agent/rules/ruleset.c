@@ -40,6 +40,7 @@ static bool open_pack(struct loader *loader, const struct node *root,
         return false;
     }
     *pack = (struct pack){.name = name->text, .root = root, .is_selected = request != NULL};
+    pack->session = request == NULL ? 0 : request->session;
     LIST_APPEND(pack, loader->set->packs, pack);
     return pack_read_params(loader, pack, request == NULL ? NULL : request->params) &&
            pack_read_maps(loader, pack) && pack_read_providers(loader, pack) &&
@@ -59,6 +60,11 @@ static bool open_built_in(struct loader *loader, const struct embedded_file *fil
     return open_pack(loader, parse_built_in(loader, file), request);
 }
 
+static bool has_settings(const struct pack_request *request)
+{
+    return request->params != NULL || request->session != 0;
+}
+
 /* A pack that is named twice, or that a file of the same name replaces, is loaded once. */
 static bool open_by_name(struct loader *loader, const struct pack_request *request)
 {
@@ -76,7 +82,7 @@ static bool open_by_name(struct loader *loader, const struct pack_request *reque
             if (!open_built_in(loader, file, request)) {
                 return false;
             }
-        } else if (request->params != NULL) {
+        } else if (has_settings(request)) {
             return node_fail(request->name, loader->err, "pack %s is listed twice", file->name);
         }
     }
@@ -87,7 +93,7 @@ static bool open_by_name(struct loader *loader, const struct pack_request *reque
     return true;
 }
 
-/* Files come first and then entries with params, so that a bare name or "all" only adds what is
+/* Files come first and then entries with settings, so that a bare name or "all" only adds what is
  * still missing. */
 static bool open_requested(struct loader *loader)
 {
@@ -103,7 +109,7 @@ static bool open_requested(struct loader *loader)
             if (round == 0 && pack->path != NULL) {
                 ok = open_pack(loader, document_load(&loader->set->arena, pack->path, loader->err),
                                pack);
-            } else if (pack->path == NULL && round == (pack->params != NULL ? 1 : 2)) {
+            } else if (pack->path == NULL && round == (has_settings(pack) ? 1 : 2)) {
                 ok = open_by_name(loader, pack);
             }
         }
@@ -258,7 +264,7 @@ static bool link_metrics(struct loader *loader)
     return ok;
 }
 
-struct ruleset *ruleset_load(const struct ruleset_request *request, const struct catalog *catalog,
+struct ruleset *ruleset_load(const struct ruleset_request *request, struct catalog *catalog,
                              struct error *err)
 {
     struct ruleset *set = mem_zalloc(sizeof *set);

@@ -38,6 +38,27 @@ static const char *scan_id(const char *text, uint16_t *id)
     return end;
 }
 
+struct search {
+    uint16_t first_id;
+    uint16_t last_id;
+    bool found;
+};
+
+static void note_schema(void *context, const struct schema *schema)
+{
+    struct search *search = context;
+    search->found |=
+        !schema->layout_unknown && schema->id >= search->first_id && schema->id <= search->last_id;
+}
+
+static bool has_schema(const struct catalog *catalog, const struct provider *provider,
+                       uint16_t first_id, uint16_t last_id)
+{
+    struct search search = {first_id, last_id, false};
+    catalog_visit_schemas(catalog, &provider->guid, note_schema, &search);
+    return search.found;
+}
+
 static bool read_ids(struct loader *loader, const char *text, struct selector *selector)
 {
     const char *end = scan_id(text, &selector->first_id);
@@ -52,12 +73,16 @@ static bool read_ids(struct loader *loader, const char *text, struct selector *s
     }
     const struct provider *provider = selector->provider;
     /* Windows' manifest providers have GUIDs that cannot be worked out from their names. */
-    if (provider->is_guessed && text_starts_with_nocase(provider->name, "Microsoft-Windows-")) {
+    if (provider->is_guessed && !loader->request->allows_absent_providers &&
+        text_starts_with_nocase(provider->name, "Microsoft-Windows-")) {
         return node_fail(selector->node, loader->err,
                          "unknown provider '%.80s': give its GUID, or its manifest with --manifest",
                          provider->name);
     }
-    return true;
+    /* The host is slow to ask, so it is asked only for what is not known otherwise. */
+    return provider->is_kernel_class ||
+           has_schema(loader->catalog, provider, selector->first_id, selector->last_id) ||
+           catalog_load_installed(loader->catalog, &provider->guid, loader->err);
 }
 
 static char *trim(char *text)
@@ -67,12 +92,6 @@ static char *trim(char *text)
         text[length - 1] = '\0';
     }
     return text;
-}
-
-static void note_schema(void *found, const struct schema *schema)
-{
-    (void)schema;
-    *(bool *)found = true;
 }
 
 static bool read_events(struct loader *loader, struct rule *rule, const struct node *node,
@@ -91,14 +110,12 @@ static bool read_events(struct loader *loader, struct rule *rule, const struct n
         if (*choice == '\0' || ascii_is_digit(*choice)) {
             ok = read_ids(loader, choice, &selector);
         } else {
-            bool has_schemas = false;
-            catalog_visit_schemas(loader->catalog, &provider->guid, note_schema, &has_schemas);
             selector.kind = SELECT_NAME;
             selector.event_name = choice;
-            ok =
-                !has_schemas || node_fail(node, loader->err,
-                                          "the events of %s are selected by number, not as '%.80s'",
-                                          provider->name, choice);
+            ok = !has_schema(loader->catalog, provider, 0, UINT16_MAX) ||
+                 node_fail(node, loader->err,
+                           "the events of %s are selected by number, not as '%.80s'",
+                           provider->name, choice);
         }
         ok = ok && add(loader, rule, selector);
     }

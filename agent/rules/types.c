@@ -60,6 +60,9 @@ static enum type type_of_header(const struct typing *typing, enum header header)
     case HEADER_ACTIVITY:
     case HEADER_RELATED:
         return is_event ? TYPE_GUID : TYPE_MISSING;
+    case HEADER_SID:
+    case HEADER_CONTAINER:
+        return is_event ? TYPE_STR : TYPE_MISSING;
     default:
         return is_event ? TYPE_INT : TYPE_MISSING;
     }

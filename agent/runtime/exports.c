@@ -11,11 +11,18 @@
 #define SNAPSHOT_FRESH_NS (250 * NS_PER_MS)
 #define SNAPSHOT_WAIT_NS NS_PER_SECOND
 
+/* On Windows, Ctrl-Break and the closing of the console are the other ways to ask. */
+#ifdef SIGBREAK
+static const int stop_signals[] = {SIGINT, SIGBREAK, SIGHUP};
+#else
+static const int stop_signals[] = {SIGINT, SIGTERM};
+#endif
+
 struct exports {
     /* The loop's thread owns these while it runs. */
     uv_loop_t loop;
     uv_async_t wake;
-    uv_signal_t signals[2];
+    uv_signal_t signals[COUNT_OF(stop_signals)];
     struct prometheus_server *server;
     struct otlp_exporter *otlp;
     uv_thread_t thread;
@@ -157,11 +164,10 @@ static bool check(int result, struct error *err)
 
 static bool watch_signals(struct exports *exports, struct error *err)
 {
-    static const int numbers[] = {SIGINT, SIGTERM};
     bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(numbers); i++) {
+    for (size_t i = 0; ok && i < COUNT_OF(stop_signals); i++) {
         ok = check(uv_signal_init(&exports->loop, &exports->signals[i]), err) &&
-             check(uv_signal_start(&exports->signals[i], on_signal, numbers[i]), err);
+             check(uv_signal_start(&exports->signals[i], on_signal, stop_signals[i]), err);
     }
     return ok;
 }
@@ -286,10 +292,10 @@ void exports_publish(struct exports *exports, struct snapshot *snapshot)
     snapshot_release(old);
 }
 
-void exports_set_ready(struct exports *exports)
+void exports_set_ready(struct exports *exports, bool ready)
 {
     uv_mutex_lock(&exports->lock);
-    exports->is_ready = true;
+    exports->is_ready = ready;
     uv_mutex_unlock(&exports->lock);
 }
 

@@ -44,7 +44,7 @@ void exports_wait(struct exports *exports, int64_t timeout_ns);
 /* What scrapers get from now on. It takes over the reference; NULL makes scrapes fail. */
 void exports_publish(struct exports *exports, struct snapshot *snapshot);
 
-void exports_set_ready(struct exports *exports);
+void exports_set_ready(struct exports *exports, bool ready);
 
 /* Each takes over its argument, and needs `is_handing_over` to be false. */
 void exports_send_metrics(struct exports *exports, struct snapshot *snapshot);

@@ -7,33 +7,45 @@
 #include "base/mem.h"
 #include "base/version.h"
 
-#define SESSION_FIGURE(member, only_live, ...)                                                 \
-    {                                                                                          \
-        offsetof(struct session_stats, member), only_live, SELF_METRIC(__VA_ARGS__, "session") \
+enum { LIVE = 1, RECORDED = 2 };
+
+#define SESSION_FIGURE(member, sources, ...)                                                 \
+    {                                                                                        \
+        offsetof(struct session_stats, member), sources, SELF_METRIC(__VA_ARGS__, "session") \
     }
 
 static const struct session_figure {
     size_t offset;
-    bool only_live;
+    unsigned sources;
     struct self_metric metric;
 } session_figures[] = {
-    SESSION_FIGURE(events, false, METRIC_COUNTER, "events", "{event}",
+    SESSION_FIGURE(events, LIVE | RECORDED, METRIC_COUNTER, "events", "{event}",
                    "Events received from the session."),
-    SESSION_FIGURE(buffers, false, METRIC_GAUGE, "session.buffers", "{buffer}",
+    SESSION_FIGURE(buffers, LIVE | RECORDED, METRIC_GAUGE, "session.buffers", "{buffer}",
                    "Buffers that ETW has allocated for the session."),
-    SESSION_FIGURE(free_buffers, true, METRIC_GAUGE, "session.free_buffers", "{buffer}",
+    SESSION_FIGURE(free_buffers, LIVE, METRIC_GAUGE, "session.free_buffers", "{buffer}",
                    "Allocated buffers that are not in use."),
-    SESSION_FIGURE(events_lost, false, METRIC_COUNTER, "session.events_lost", "{event}",
+    SESSION_FIGURE(events_lost, LIVE | RECORDED, METRIC_COUNTER, "session.events_lost", "{event}",
                    "Events that ETW lost."),
-    SESSION_FIGURE(buffers_written, false, METRIC_COUNTER, "session.buffers_written", "{buffer}",
-                   "Buffers that ETW has written."),
-    SESSION_FIGURE(log_buffers_lost, false, METRIC_COUNTER, "session.log_buffers_lost", "{buffer}",
-                   "Buffers that ETW could not write to the log file."),
-    SESSION_FIGURE(realtime_buffers_lost, true, METRIC_COUNTER, "session.realtime_buffers_lost",
+    SESSION_FIGURE(buffers_written, LIVE | RECORDED, METRIC_COUNTER, "session.buffers_written",
+                   "{buffer}", "Buffers that ETW has written."),
+    SESSION_FIGURE(log_buffers_lost, LIVE | RECORDED, METRIC_COUNTER, "session.log_buffers_lost",
+                   "{buffer}", "Buffers that ETW could not write to the log file."),
+    SESSION_FIGURE(realtime_buffers_lost, LIVE, METRIC_COUNTER, "session.realtime_buffers_lost",
                    "{buffer}", "Buffers that ETW could not deliver in real time."),
-    SESSION_FIGURE(damaged_parts, false, METRIC_COUNTER, "session.damaged_parts", "{part}",
+    SESSION_FIGURE(restarts, LIVE, METRIC_COUNTER, "session.restarts", "{restart}",
+                   "Times that the session came back after it had been down."),
+    SESSION_FIGURE(late_events, LIVE, METRIC_COUNTER, "events.late", "{event}",
+                   "Events that were handled after a newer one."),
+    SESSION_FIGURE(dropped_ring_full, LIVE, METRIC_COUNTER, "events.dropped", "{event}",
+                   "Wanted events that found no room in the agent's own queue."),
+    SESSION_FIGURE(dropped_oversize, LIVE, METRIC_COUNTER, "events.oversized", "{event}",
+                   "Wanted events that were dropped for being larger than ETW allows."),
+    SESSION_FIGURE(schemas_missed, LIVE, METRIC_COUNTER, "schemas.missed", "{event}",
+                   "Events that were handled before Windows had told their schema."),
+    SESSION_FIGURE(damaged_parts, RECORDED, METRIC_COUNTER, "session.damaged_parts", "{part}",
                    "Places in a trace file that could not be read."),
-    SESSION_FIGURE(skipped_bytes, false, METRIC_COUNTER, "session.skipped", "By",
+    SESSION_FIGURE(skipped_bytes, RECORDED, METRIC_COUNTER, "session.skipped", "By",
                    "Bytes of a trace file that could not be read."),
 };
 
@@ -46,7 +58,7 @@ static void add_session_figure(struct self_report *report, const struct source *
         uint64_t count = 0;
         source->read_stats(source, i, &stats);
         memcpy(&count, (const char *)&stats + figure->offset, sizeof count);
-        if (stats.is_live || !figure->only_live) {
+        if ((figure->sources & (stats.is_live ? LIVE : RECORDED)) != 0) {
             self_report_count(report, &stats.name, count);
         }
     }
@@ -58,16 +70,17 @@ void self_metrics_add_sessions(struct self_report *report, const struct source *
     static const struct self_metric states[] = {
         SELF_METRIC(METRIC_GAUGE, "session.up", "", "Whether the session can be read: 1 or 0.",
                     "session"),
-        SELF_METRIC(METRIC_GAUGE, "session.lag", "s",
-                    "How long after its time the latest event was handled.", "session"),
+        SELF_METRIC(METRIC_GAUGE, "session.lag", "s", "How far the agent is behind the events.",
+                    "session"),
     };
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         self_report_begin(report, &states[i], source->session_count);
         for (size_t session = 0; session < source->session_count; session++) {
             struct session_stats stats;
             source->read_stats(source, session, &stats);
-            const struct value figures[] = {value_uint(stats.up),
-                                            value_float(value_to_double(value_dur(lag_ns)))};
+            const struct value figures[] = {
+                value_uint(stats.up),
+                value_float(value_to_double(value_dur(stats.is_live ? stats.lag_ns : lag_ns)))};
             self_report_add(report, &stats.name, figures[i]);
         }
     }

@@ -6,7 +6,7 @@
 #include "event/source.h"
 #include "runtime/exports.h"
 
-/* `lag_ns` is how long after its time the latest event was handled. */
+/* `lag_ns` is for files; live sessions know their own. */
 void self_metrics_add_sessions(struct self_report *report, const struct source *source,
                                int64_t lag_ns);
 void self_metrics_add_exports(struct self_report *report, const struct exports_stats *stats);

@@ -6,10 +6,12 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/version.h"
+#include "etw/installed.h"
 #include "exporters/prometheus/server.h"
 
 /* Someone waits for a replay, and can run it again. */
-#define DEFAULT_RETRY_NS (30 * NS_PER_SECOND)
+#define REPLAY_RETRY_NS (30 * NS_PER_SECOND)
+#define RUN_RETRY_NS (5 * NS_PER_MINUTE)
 
 struct catalog *setup_load_catalog(const struct config *config, struct error *err)
 {
@@ -46,7 +48,7 @@ static bool blame_otlp_option(const struct node *section, struct error *err)
     return node_wrap(place, err);
 }
 
-static bool prepare_otlp(struct setup *setup, struct error *err)
+static bool prepare_otlp(struct setup *setup, int64_t default_retry_ns, struct error *err)
 {
     const struct config *config = setup->config;
     const struct config_otlp *otlp = &config->otlp;
@@ -62,7 +64,7 @@ static bool prepare_otlp(struct setup *setup, struct error *err)
         .key_file = otlp->key_file,
         .resource = setup->resource,
         .timeout_ns = otlp->timeout_ns,
-        .retry_for_ns = otlp->retry_for_ns > 0 ? otlp->retry_for_ns : DEFAULT_RETRY_NS,
+        .retry_for_ns = otlp->retry_for_ns > 0 ? otlp->retry_for_ns : default_retry_ns,
         .queue_bytes = (size_t)otlp->queue_bytes,
     };
     for (size_t i = 0; i < otlp->header_count; i++) {
@@ -76,26 +78,61 @@ static bool prepare_otlp(struct setup *setup, struct error *err)
     return otlp_options_check(&setup->otlp, err) || blame_otlp_option(otlp->place, err);
 }
 
-bool setup_init(struct setup *setup, const struct config *config, struct error *err)
+static bool load_rules(struct setup *setup, enum setup_purpose purpose, struct error *err)
 {
-    static const struct node all = {.file = "default", .text = "all"};
-    static const struct pack_request all_packs = {.name = &all};
-    struct ruleset_request request = {
-        .packs = config->pack_count > 0 ? config->packs : &all_packs,
-        .pack_count = config->pack_count > 0 ? config->pack_count : 1,
-        .settings = config->settings,
-        .setting_count = config->setting_count,
-    };
+    static const struct node names[] = {{.file = "default", .text = "all"},
+                                        {.file = "default", .text = "process"},
+                                        {.file = "default", .text = "disk"},
+                                        {.file = "default", .text = "memory"}};
+    static const struct pack_request all[] = {{.name = &names[0]}};
+    static const struct pack_request always_on[] = {
+        {.name = &names[1]}, {.name = &names[2]}, {.name = &names[3]}};
+    const struct config *config = setup->config;
+    struct ruleset_request request = {config->packs, config->pack_count, config->settings,
+                                      config->setting_count, purpose == SETUP_FOR_RUN};
+    if (config->pack_count == 0) {
+        request.packs = purpose == SETUP_FOR_RUN ? always_on : all;
+        request.pack_count = purpose == SETUP_FOR_RUN ? COUNT_OF(always_on) : COUNT_OF(all);
+    }
+    /* A replay must give the same result on every machine. */
+    catalog_set_host(setup->catalog, purpose == SETUP_FOR_REPLAY ? NULL : installed_schemas());
+    setup->rules = ruleset_load(&request, setup->catalog, err);
+    return setup->rules != NULL;
+}
+
+static bool plan_sessions(struct setup *setup, struct error *err)
+{
+    const struct config *config = setup->config;
+    unsigned attached = 0;
+    for (size_t i = 0; i < config->session_count; i++) {
+        attached |= (unsigned)config->sessions[i].is_attached << i;
+    }
+    return coverage_init(&setup->coverage, setup->rules, setup->catalog, attached, err);
+}
+
+bool setup_init(struct setup *setup, const struct config *config, enum setup_purpose purpose,
+                struct error *err)
+{
+    bool is_run = purpose == SETUP_FOR_RUN;
     *setup = (struct setup){.config = config, .catalog = setup_load_catalog(config, err)};
-    setup->rules = setup->catalog == NULL ? NULL : ruleset_load(&request, setup->catalog, err);
-    return setup->rules != NULL &&
-           (config->listen == NULL || prometheus_listen_check(config->listen->text, err) ||
+    if (config->listen != NULL) {
+        setup->listen = config->listen->text;
+    } else if (is_run && config->otlp.place == NULL) {
+        setup->listen = CONFIG_DEFAULT_LISTEN;
+    }
+    return setup->catalog != NULL && load_rules(setup, purpose, err) &&
+           (purpose == SETUP_FOR_REPLAY || plan_sessions(setup, err)) &&
+           (!is_run || setup->coverage.session_count > 0 ||
+            error_set(err, ERROR_KIND_USAGE, "the packs in use enable no provider")) &&
+           (config->listen == NULL || prometheus_listen_check(setup->listen, err) ||
             node_wrap(config->listen, err)) &&
-           (config->otlp.place == NULL || prepare_otlp(setup, err));
+           (config->otlp.place == NULL ||
+            prepare_otlp(setup, is_run ? RUN_RETRY_NS : REPLAY_RETRY_NS, err));
 }
 
 void setup_deinit(struct setup *setup)
 {
+    coverage_deinit(&setup->coverage);
     ruleset_destroy(setup->rules);
     catalog_destroy(setup->catalog);
 }

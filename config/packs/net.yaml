@@ -9,7 +9,8 @@ providers:
   net: {name: Microsoft-Windows-Kernel-Network, fallback: [tcp, udp]}
   tcp: kernel/TcpIp
   udp: kernel/UdpIp
-  stack: Microsoft-Windows-TCPIP
+  # The other keywords of the connect events would turn on most of the stack's diagnostics.
+  stack: {name: Microsoft-Windows-TCPIP, any: 0x400000000}
 
 # Each IPv6 event has the id of its IPv4 twin plus 16.
 maps:

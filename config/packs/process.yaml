@@ -2,9 +2,10 @@
 # Command lines can hold secrets, and are never read.
 pack: process
 
-# A trace may hold the manifest provider, the classic events or both.
+# A trace may hold the manifest provider, the classic events or both. A live session has both: only
+# the first knows when an older process began, and only the second lists threads.
 providers:
-  p: Microsoft-Windows-Kernel-Process
+  p: {name: Microsoft-Windows-Kernel-Process, rundown: true}
   kp: kernel/Process
   kt: kernel/Thread
 
@@ -26,12 +27,8 @@ tables:
   thread:
     max: 65536
     linger: 5s
-    put:
-      - {from: kt/1|3, key: TThreadId, set: {pid: ProcessId}}
-      - {from: p/3, key: ThreadID, set: {pid: ProcessID}}
-    delete:
-      - {from: kt/2, key: TThreadId}
-      - {from: p/4, key: ThreadID}
+    put: {from: kt/1|3, key: TThreadId, set: {pid: ProcessId}}
+    delete: {from: kt/2, key: TThreadId}
 
 metrics:
   - counter: windows.process.starts

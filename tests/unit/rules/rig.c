@@ -26,7 +26,7 @@ static const char manifest[] =
 static bool load(const struct pack_request *pack, const char *setting)
 {
     static const struct timeline timeline;
-    const struct ruleset_request request = {pack, 1, &setting, setting != NULL};
+    const struct ruleset_request request = {pack, 1, &setting, setting != NULL, false};
     struct engine_options *options = &rig.options;
     options->series_limit = options->series_limit == 0 ? 20000 : options->series_limit;
     options->host = options->host == NULL ? "host" : options->host;

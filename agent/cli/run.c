@@ -1,0 +1,36 @@
+/* run.c: the `run` command. */
+#include "cli/command.h"
+#include "runtime/live.h"
+
+static enum exit_code run(const struct invocation *invocation, struct error *err)
+{
+    if (!live_is_possible()) {
+        error_set(err, ERROR_KIND_USAGE,
+                  "'run' needs Windows; here, 'etwmeter replay TRACE.etl' runs the same packs on a "
+                  "recorded trace");
+        return EXIT_CODE_USAGE;
+    }
+    struct setup setup;
+    bool is_complete = false;
+    bool ok = setup_init(&setup, &invocation->config, SETUP_FOR_RUN, err) &&
+              live_run(&setup, &is_complete, err);
+    setup_deinit(&setup);
+    if (!ok) {
+        return exit_code_for(err);
+    }
+    return is_complete ? EXIT_CODE_DONE : EXIT_CODE_INCOMPLETE;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "",
+    .purpose = "Run packs on this Windows host's live events, until interrupted",
+    .details =
+        "It needs an elevated prompt. With no pack named, it runs process, disk and memory.\n"
+        "With no exporter named, it serves http://" CONFIG_DEFAULT_LISTEN "/metrics.\n"
+        "\n"
+        "Example: etwmeter run --pack httpsys --otlp http://localhost:4318\n",
+    .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |
+             FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_OTLP),
+    .run = run,
+};

@@ -1,0 +1,133 @@
+#include "rules/demand.h"
+
+#include "base/buffer.h"
+
+enum { KEYWORD_BITS = 48 }; /* The bits above stand for channels. */
+
+struct known_event {
+    uint64_t keywords;
+    uint16_t id;
+    uint8_t level;
+};
+
+struct known_events {
+    const struct known_event *items;
+    size_t count;
+};
+
+static void note_schema(void *list, const struct schema *schema)
+{
+    struct known_event event = {schema->keywords & ((UINT64_C(1) << KEYWORD_BITS) - 1), schema->id,
+                                schema->level};
+    buffer_append(list, &event, sizeof event);
+}
+
+static bool knows_any_of(struct known_events known, const struct selector *from)
+{
+    for (size_t i = 0; from->kind == SELECT_IDS && i < known.count; i++) {
+        if (known.items[i].id >= from->first_id && known.items[i].id <= from->last_id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_selector(struct demand *demand, const struct selector *from,
+                         struct known_events known)
+{
+    bool selects_any = from->kind == SELECT_NAME;
+    demand->wants_tracelogging |= selects_any;
+    for (uint32_t id = from->first_id; from->kind == SELECT_IDS && id <= from->last_id; id++) {
+        if (provider_admits(from->provider, (uint16_t)id)) {
+            id_set_add(&demand->ids, (uint16_t)id);
+            selects_any = true;
+        }
+    }
+    demand->is_used |= selects_any;
+    if (selects_any && demand->unknown == NULL && !knows_any_of(known, from)) {
+        demand->unknown = from;
+    }
+}
+
+/* How many more unwanted events the bit would let through. */
+static size_t cost_of(const struct demand *demand, struct known_events known, uint64_t bit)
+{
+    size_t cost = 0;
+    for (size_t i = 0; i < known.count; i++) {
+        const struct known_event *event = &known.items[i];
+        cost += (event->keywords & bit) != 0 && (event->keywords & demand->any) == 0 &&
+                event->level <= demand->level && !id_set_has(&demand->ids, event->id);
+    }
+    return cost;
+}
+
+static uint64_t cheapest_of(const struct demand *demand, struct known_events known, uint64_t bits)
+{
+    uint64_t best = 0;
+    size_t best_cost = SIZE_MAX;
+    for (; bits != 0; bits &= bits - 1) {
+        uint64_t bit = bits & (0 - bits);
+        size_t cost = cost_of(demand, known, bit);
+        if (cost < best_cost) {
+            best = bit;
+            best_cost = cost;
+        }
+    }
+    return best;
+}
+
+/* Events with the fewest keywords choose first, since their bits often serve the others too. */
+static void choose_keywords(struct demand *demand, struct known_events known)
+{
+    uint64_t defined = 0;
+    for (int choices = 1; choices <= KEYWORD_BITS; choices++) {
+        for (size_t i = 0; i < known.count; i++) {
+            const struct known_event *event = &known.items[i];
+            defined |= event->keywords;
+            if (__builtin_popcountll(event->keywords) == choices &&
+                id_set_has(&demand->ids, event->id) && (event->keywords & demand->any) == 0) {
+                demand->any |= cheapest_of(demand, known, event->keywords);
+            }
+        }
+    }
+    demand->defines_keywords = defined != 0;
+    if (demand->any != 0) {
+        return;
+    }
+    /* Events without keywords pass any mask, but 0 would mean all: take a bit that nothing has. */
+    uint64_t bit = UINT64_C(1) << (KEYWORD_BITS - 1);
+    while (bit > 1 && (defined & bit) != 0) {
+        bit >>= 1;
+    }
+    demand->any = defined == 0 ? UINT64_MAX : bit;
+}
+
+bool demand_derive(struct demand *demand, const struct ruleset *set,
+                   const struct provider *provider, const struct catalog *catalog)
+{
+    struct buffer list = {0};
+    catalog_visit_schemas(catalog, &provider->guid, note_schema, &list);
+    struct known_events known = {(const void *)list.data, list.length / sizeof *known.items};
+    *demand = (struct demand){.level = 1};
+    for (const struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
+        for (const struct selector *from = rule->selectors; from != NULL; from = from->next) {
+            if (rule->is_active && from->provider == provider) {
+                add_selector(demand, from, known);
+                demand->extended |= rule->extended;
+            }
+        }
+    }
+    for (size_t i = 0; i < known.count; i++) {
+        const struct known_event *event = &known.items[i];
+        if (id_set_has(&demand->ids, event->id)) {
+            demand->level = event->level > demand->level ? event->level : demand->level;
+            demand->any |= provider->is_kernel_class ? event->keywords : 0;
+        }
+    }
+    if (!provider->is_kernel_class) {
+        choose_keywords(demand, known);
+    }
+    bool ok = !list.failed;
+    buffer_deinit(&list);
+    return ok;
+}

@@ -1,0 +1,68 @@
+/* pipeline.h: the engine between a source and the exporters, as `run` and `replay` both have it.
+ * The calling thread is the engine's: it hands the engine events, and takes a turn in between. */
+#ifndef RUNTIME_PIPELINE_H
+#define RUNTIME_PIPELINE_H
+
+#include "event/source.h"
+#include "rules/engine.h"
+#include "runtime/exports.h"
+#include "runtime/setup.h"
+
+struct pipeline_options {
+    bool is_live;
+    bool is_paced; /* Events come in real time, so spans and metrics are sent as time passes. */
+    bool keeps_idle_series;
+};
+
+struct pipeline {
+    const struct setup *setup;
+    struct pipeline_options options;
+    struct engine *engine;
+    struct exports *exports; /* NULL if there is nothing to export or wait for. */
+    struct exports_status status;
+    struct span_batch spans;
+
+    /* The owner keeps these up to date. */
+    const struct source *source;
+    struct timeline timeline;
+    int64_t start_unix_ns;
+    int64_t now_ns; /* Event time. */
+    int64_t lag_ns; /* Of a replay; live sessions know their own. */
+
+    /* Real time. */
+    uint64_t started_at_ns;
+    int64_t next_spans_ns;
+    int64_t next_metrics_ns;
+};
+
+/* Opens the exporters. Call pipeline_deinit also after a failure. */
+bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
+                   const struct pipeline_options *options, struct error *err);
+void pipeline_deinit(struct pipeline *pipeline);
+
+int64_t pipeline_elapsed_ns(const struct pipeline *pipeline);
+
+static inline bool pipeline_is_stopping(const struct pipeline *pipeline)
+{
+    return pipeline->status.stop_requests > 0;
+}
+
+/* Answers a scraper, and sends what is due. Only for a file does it ever wait. */
+void pipeline_take_turn(struct pipeline *pipeline);
+
+/* NULL when memory runs out. */
+struct snapshot *pipeline_take_snapshot(struct pipeline *pipeline);
+
+/* Gives the server fresh figures, and logs its address. */
+void pipeline_announce(struct pipeline *pipeline, bool is_ready);
+
+/* Sends the last spans and metrics, and waits until they are delivered or given up. After a request
+ * to stop it waits only briefly, and after a second one not at all. */
+bool pipeline_deliver(struct pipeline *pipeline, struct error *err);
+
+void pipeline_serve_until_stopped(struct pipeline *pipeline);
+
+/* Closes the exporters. Returns false, and logs it, if anything was not delivered. */
+bool pipeline_close_exports(struct pipeline *pipeline);
+
+#endif

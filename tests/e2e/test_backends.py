@@ -8,17 +8,10 @@ import pytest
 
 from backends import collector, http_get, prometheus, promtool_check_metrics
 from exposition import Page
+from otlp_json import attributes, duration_ns, pack_points, printed_points
 
 HTTP = "http_server_request_duration_seconds"
 EVERY_SPAN = ["--set", "httpsys.slow=0s", "--set", "httpsys.trace_rate=1000"]
-
-
-def attributes(item):
-    return {row["key"]: next(iter(row["value"].values())) for row in item.get("attributes", [])}
-
-
-def duration_ns(span):
-    return int(span["endTimeUnixNano"]) - int(span["startTimeUnixNano"])
 
 
 def request_points(receiver):
@@ -87,27 +80,8 @@ def test_http_trace_under_wine(etwmeter_exe, trace, expected):
 def test_the_collector_gets_every_pack_series_that_is_printed(etwmeter, demo_trace):
     with collector() as receiver:
         page = Page(etwmeter("replay", demo_trace, "--otlp", receiver.endpoint).stdout)
-    received = Counter()
-    for metric in receiver.metrics():
-        [data] = [
-            metric[kind]
-            for kind in ("sum", "gauge", "histogram", "exponentialHistogram")
-            if kind in metric
-        ]
-        for point in data["dataPoints"] if not metric["name"].startswith("etwmeter.") else []:
-            labels = frozenset(
-                (key.replace(".", "_"), value) for key, value in attributes(point).items()
-            )
-            received[
-                labels, float(point.get("sum", point.get("asInt", point.get("asDouble"))))
-            ] += 1
-    printed = Counter(
-        (labels, value)
-        for (name, labels), value in page.of_packs().items()
-        if not name.endswith(("_bucket", "_count"))
-    )
-    assert len(printed) > 40
-    assert received == printed
+    assert len(printed_points(page)) > 40
+    assert pack_points(receiver) == printed_points(page)
 
 
 def test_speed_shifts_times_to_now_and_keeps_durations(etwmeter, trace, tmp_path):

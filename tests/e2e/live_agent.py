@@ -1,0 +1,69 @@
+"""`etwmeter run` on a simulated host, seen through its /metrics."""
+
+import json
+
+from backends import http_get
+from exposition import Page
+
+APP = "11111111-2222-3333-4444-555555555555"
+HTTP = "dd5ef90a-6398-47a4-ad34-4dcecdef795f"
+PROCESS = "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"
+
+
+def write_config(folder, *packs, **config):
+    """Each of `packs` is an entry of the configuration, or with `providers` a whole pack."""
+    entries = []
+    for number, pack in enumerate(packs):
+        if "providers" in pack:
+            name = f"pack{number}"
+            body = {key: value for key, value in pack.items() if key != "session"}
+            (folder / f"{name}.yaml").write_text(json.dumps({"pack": name, **body}))
+            pack = {"file": f"{name}.yaml", "session": pack.get("session", "etwmeter")}
+        entries.append(pack)
+    (folder / "c.yaml").write_text(json.dumps({"packs": entries, **config}))
+    return "--config", folder / "c.yaml"
+
+
+def counting(provider, events="1", name="n", labels=None, **settings):
+    """A pack that counts some events of one provider."""
+    return {
+        "providers": {"p": {"name": provider, **settings}},
+        "metrics": [{"counter": name, "from": f"p/{events}", "labels": labels or {}}],
+    }
+
+
+def counting_app(events="1", **options):
+    return counting(APP, events, **{"level": 4, "any": 1, **options})
+
+
+class Agent:
+    def __init__(self, host, *packs, args=(), consumers=1, **config):
+        self.process = host.start(
+            "run", *write_config(host.folder, *packs, **config), *args, "--listen", "127.0.0.1:0"
+        )
+        self.port = int(self.process.wait_for_stderr(r"serving http://127.0.0.1:(\d+)/")[1])
+        host.wait_for_consumers(consumers)
+
+    def page(self):
+        return Page(http_get(self.port, "/metrics")[1])
+
+    def is_ready(self):
+        return http_get(self.port, "/-/ready")[0] == 200
+
+    def wait_for(self, name, value, /, **labels):
+        """Returns the first page on which the series exist and add up to `value`."""
+        seen = []
+
+        def probe():
+            page = self.page()
+            seen[:] = page.rows(name, **labels)
+            return page if seen and page.sum(name, **labels) == value else None
+
+        try:
+            return self.process.wait_until(probe, f"{name} {labels} to be {value}")
+        except AssertionError as error:
+            raise AssertionError(f"{error}; it is {seen}\n{self.process.stderr}") from None
+
+    def stop(self):
+        self.process.stop()
+        return self.process.stderr

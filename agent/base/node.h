@@ -11,11 +11,11 @@
 enum node_kind { NODE_SCALAR, NODE_LIST, NODE_MAP };
 
 struct node {
-    enum node_kind kind;
     const char *file;
     uint32_t line; /* From 1, as is the column. */
     uint32_t column;
     const char *text; /* A scalar's; "" for the other kinds. */
+    enum node_kind kind;
     bool quoted;
     size_t count;        /* Items of a list, or pairs of a map. */
     struct node **keys;  /* A map's, all scalars. */

@@ -58,21 +58,29 @@ static struct session *add_session(struct controller *controller,
     return session;
 }
 
-static void add_config_logger(struct controller *controller, const struct session_options *options,
-                              size_t index)
+static bool add_config_logger(struct controller *controller, const struct session_options *options,
+                              size_t index, struct error *err)
 {
     struct provider_subscription *config = kernel_find_config(options->subscription);
     if (config == NULL || options->attach) {
-        return;
+        return true;
     }
     struct config_logger *logger = &controller->config_loggers[index];
     (void)snprintf(logger->name, sizeof logger->name, "%s-config",
                    ownership_is_legacy_name(options->name) ? "etwmeter-kernel" : options->name);
+    for (size_t i = 0; i < controller->session_count; i++) {
+        if (text_equal_nocase(controller->sessions[i].options.name, logger->name)) {
+            return error_set(err, ERROR_KIND_USAGE,
+                             "the session name '%.200s' is needed for the hardware configuration",
+                             logger->name);
+        }
+    }
     logger->subscription = (struct session_subscription){.providers = config, .provider_count = 1};
     struct session_options brief = {
         .name = logger->name, .is_system_logger = true, .subscription = &logger->subscription};
     logger->session = add_session(controller, &brief, index);
     logger->session->is_brief = true;
+    return true;
 }
 
 static bool init_sessions(struct controller *controller, const struct live_options *options,
@@ -85,10 +93,10 @@ static bool init_sessions(struct controller *controller, const struct live_optio
     for (size_t i = 0; i < options->session_count; i++) {
         add_session(controller, &options->sessions[i], i);
     }
-    for (size_t i = 0; i < options->session_count; i++) {
-        add_config_logger(controller, &options->sessions[i], i);
-    }
     bool ok = true;
+    for (size_t i = 0; ok && i < options->session_count; i++) {
+        ok = add_config_logger(controller, &options->sessions[i], i, err);
+    }
     for (size_t i = 0; ok && i < controller->session_count; i++) {
         ok = session_init(&controller->sessions[i], catalog, err);
     }

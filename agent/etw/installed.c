@@ -19,8 +19,14 @@ static bool is_named(struct cursor list, uint32_t offset, const char *name)
     return text_equal_nocase(text, name);
 }
 
-/* Some names belong to both a MOF class and a manifest. The manifest wins. */
-static bool find_provider(const char *name, struct guid *guid)
+struct entry {
+    struct guid guid;
+    bool is_manifest;
+};
+
+/* By name, or by GUID if `name` is NULL. Some providers have both a MOF class and a manifest, and
+ * the manifest wins. */
+static bool find_entry(const char *name, struct entry *entry)
 {
     struct answer list = {0};
     answer_ask(&list, ETW_ASK_INSTALLED_PROVIDERS, &(struct etw_record){0});
@@ -29,17 +35,34 @@ static bool find_provider(const char *name, struct guid *guid)
     cursor_take(&entries, LIST_HEADER_BYTES - sizeof count);
     bool is_found = false;
     for (uint32_t i = 0; i < count && !entries.overrun; i++) {
-        const uint8_t *bytes = cursor_take(&entries, sizeof *guid);
+        const struct guid *guid = (const void *)cursor_take(&entries, sizeof *guid);
         bool is_manifest = cursor_u32le(&entries) == SOURCE_MANIFEST;
         uint32_t name_offset = cursor_u32le(&entries);
         if (!entries.overrun && (is_manifest || !is_found) &&
-            is_named(list.bytes, name_offset, name)) {
-            memcpy(guid, bytes, sizeof *guid);
+            (name != NULL ? is_named(list.bytes, name_offset, name)
+                          : guid_equal(guid, &entry->guid))) {
+            *entry = (struct entry){*guid, is_manifest};
             is_found = true;
         }
     }
     answer_deinit(&list);
     return is_found;
+}
+
+static bool find_provider(const char *name, struct guid *guid)
+{
+    struct entry entry = {0};
+    bool is_found = find_entry(name, &entry);
+    if (is_found) {
+        *guid = entry.guid;
+    }
+    return is_found;
+}
+
+bool installed_is_mof(const struct guid *provider)
+{
+    struct entry entry = {.guid = *provider};
+    return find_entry(NULL, &entry) && !entry.is_manifest;
 }
 
 static bool read_descriptor(struct cursor *entries, struct etw_record *subject)

@@ -7,4 +7,7 @@
 /* For catalog_set_host. NULL on any system but Windows. This call does not reach TDH yet. */
 const struct schema_host *installed_schemas(void);
 
+/* Whether the provider is installed as a MOF class, and has no manifest. */
+bool installed_is_mof(const struct guid *provider);
+
 #endif

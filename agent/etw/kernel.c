@@ -5,7 +5,7 @@
 #include "etw/refusal.h"
 
 enum {
-    FLAGS_WITH_RUNDOWN = 0x1 | 0x2 | 0x4 | 0x200, /* Processes, threads, images, file names. */
+    FLAGS_WITH_RUNDOWN = 0x1 | 0x2 | 0x4, /* Processes, threads and images. */
     FLAG_PROFILE = 0x1000000,
     FLAG_NO_SYSCONFIG = 0x10000000,
 };
@@ -23,8 +23,7 @@ struct provider_subscription *kernel_find_config(const struct session_subscripti
 
 static uint32_t wanted_flags(const struct kernel_state *kernel)
 {
-    return kernel->wanted->kernel_flags |
-           (kernel_find_config(kernel->wanted) == NULL ? FLAG_NO_SYSCONFIG : 0);
+    return kernel->wanted->kernel_flags | (kernel->writes_config ? 0 : FLAG_NO_SYSCONFIG);
 }
 
 /* Leaves out sampling, and says why, if this account may not sample. */

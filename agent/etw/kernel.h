@@ -8,7 +8,8 @@
 struct kernel_state {
     const char *name; /* The session's. */
     const struct session_subscription *wanted;
-    uint32_t flags; /* Those that are on. */
+    bool writes_config; /* The hardware configuration, when it stops. */
+    uint32_t flags;     /* Those that are on. */
     bool has_stacks;
     uint32_t failure; /* The last one that was logged. */
     struct backoff retry;
@@ -23,7 +24,7 @@ void kernel_reset(struct kernel_state *kernel);
 /* Turns on what is still missing, unless it is too early to try again. */
 void kernel_maintain(struct kernel_state *kernel, uint64_t session, int64_t now_ns);
 
-/* Makes the kernel list its processes, threads, images and files again. */
+/* Makes the kernel list its processes, threads and images again. */
 void kernel_repeat_rundown(struct kernel_state *kernel);
 
 /* Whether the class's events, and their stacks, are on as wanted. */

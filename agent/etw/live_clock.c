@@ -70,5 +70,9 @@ int64_t live_clock_now(const struct live_clock *clock)
 
 int64_t live_clock_from_filetime(const struct live_clock *clock, int64_t filetime)
 {
-    return timestamp_subtract(to_unix_ns(filetime), clock->wall_offset_ns);
+    /* The offset may date from before a correction, and one time far ahead would time out every
+     * span. */
+    int64_t time_ns = timestamp_subtract(to_unix_ns(filetime), clock->wall_offset_ns);
+    int64_t now_ns = live_clock_now(clock);
+    return time_ns < now_ns ? time_ns : now_ns;
 }

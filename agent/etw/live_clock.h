@@ -20,7 +20,7 @@ void live_clock_renew(struct live_clock *clock);
 
 int64_t live_clock_now(const struct live_clock *clock);
 
-/* Where a recent wall clock time lies on the timeline. */
+/* Where a recent wall clock time lies on the timeline; never in the future. */
 int64_t live_clock_from_filetime(const struct live_clock *clock, int64_t filetime);
 
 #endif

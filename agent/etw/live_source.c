@@ -156,7 +156,7 @@ static void read_stats(const struct source *source, size_t index, struct session
     const struct session *session = &live->controller.sessions[index];
     *stats = (struct session_stats){
         .name = session->options.name,
-        .up = session->is_up,
+        .up = session->is_up && !session->is_unreadable,
         .is_live = true,
         .buffers = session->totals.buffers,
         .free_buffers = session->totals.free_buffers,

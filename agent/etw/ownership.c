@@ -88,7 +88,14 @@ static bool stop(const char *name, struct etw_session *last)
 
 bool ownership_stop(const char *name, struct etw_session *last)
 {
-    return etw_control(name, ETW_QUERY, last) == ETW_OK && is_ours(name, last) && stop(name, last);
+    uint32_t code = etw_control(name, ETW_QUERY, last);
+    if (code != ETW_OK && code != ETW_NO_SUCH_SESSION) {
+        struct error err;
+        refusal_explain(&err, REFUSED_CONTROL, code);
+        log_warning("cannot tell whose session '%s' is, so it is left running: %s", name,
+                    err.message);
+    }
+    return code == ETW_OK && is_ours(name, last) && stop(name, last);
 }
 
 struct sweep {

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "etw/answer.h"
+#include "etw/installed.h"
 #include "etw/refusal.h"
 #include "schema/event_source.h"
 
@@ -36,6 +37,7 @@ static struct registrations find_registrations(const struct guid *guid)
     uint32_t code =
         answer_ask(&answer, ETW_ASK_REGISTRATIONS, &(struct etw_record){.provider = *guid});
     struct registrations found = {.is_known = code == ETW_OK || code == ETW_UNKNOWN_PROVIDER};
+    bool is_awaited = false; /* A session has enabled it ahead of its registration. */
     struct cursor rest = answer.bytes;
     uint32_t count = cursor_u32le(&rest);
     cursor_take(&rest, 4);
@@ -51,10 +53,16 @@ static struct registrations find_registrations(const struct guid *guid)
             found.in_user_mode |= pid > SYSTEM_PID;
             found.is_classic |= is_classic;
             found.is_taken |= is_classic && has_enabler(instance, enabler_count);
+        } else {
+            is_awaited |= has_enabler(instance, enabler_count);
         }
         cursor_take(&rest, next);
     }
     answer_deinit(&answer);
+    if (!found.in_user_mode && !found.in_kernel_mode && installed_is_mof(guid)) {
+        found.is_classic = true;
+        found.is_taken = is_awaited;
+    }
     return found;
 }
 

@@ -32,7 +32,8 @@ bool session_init(struct session *session, const struct catalog *catalog, struct
 {
     const struct session_subscription *subscription = session->options.subscription;
     session->sizes = session_options_sizes(&session->options, etw_cpu_count());
-    session->kernel = (struct kernel_state){.name = session->options.name, .wanted = subscription};
+    session->kernel = (struct kernel_state){
+        .name = session->options.name, .wanted = subscription, .writes_config = session->is_brief};
     session->providers = mem_calloc(provider_count(session), sizeof *session->providers);
     if (session->providers == NULL) {
         return error_no_memory(err);
@@ -280,6 +281,19 @@ static void repeat_rundown(struct session *session, int64_t now_ns)
     }
 }
 
+/* Events may still flow, but loss would go unseen, so the session does not count as sound. */
+static void note_poll(struct session *session, uint32_t code)
+{
+    bool has_failed = code != ETW_OK && code != ETW_NO_SUCH_SESSION;
+    if (has_failed && !session->is_unreadable) {
+        struct error why;
+        refusal_explain(&why, REFUSED_CONTROL, code);
+        log_warning("session '%s': cannot read its statistics, and will keep trying: %s",
+                    session->options.name, why.message);
+    }
+    session->is_unreadable = has_failed;
+}
+
 static void watch(struct session *session, int64_t now_ns)
 {
     bool has_ended = session->consumer.has_ended;
@@ -287,6 +301,7 @@ static void watch(struct session *session, int64_t now_ns)
         return;
     }
     uint32_t code = poll_run(session, now_ns);
+    note_poll(session, code);
     if (has_ended || code == ETW_NO_SUCH_SESSION) {
         lose(session, code, now_ns);
     } else if (session->is_brief && now_ns - session->changed_ns >= BRIEF_RUN_NS) {

@@ -22,7 +22,8 @@ struct session {
     struct totals totals;
     struct provider_state *providers;
     atomic_bool is_up;
-    atomic_bool is_failing; /* It is down, and not because it was stopped here. */
+    atomic_bool is_failing;    /* It is down, and not because it was stopped here. */
+    atomic_bool is_unreadable; /* The last query of it failed. */
     _Atomic uint64_t restarts;
 
     struct session_sizes sizes;

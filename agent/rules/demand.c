@@ -2,7 +2,10 @@
 
 #include "base/buffer.h"
 
-enum { KEYWORD_BITS = 48 }; /* The bits above stand for channels. */
+enum { KEYWORD_BITS = 48 };
+
+/* An event that its manifest gives no keyword still carries one of these if it has a channel. */
+#define RESERVED_KEYWORDS (UINT64_MAX << KEYWORD_BITS)
 
 struct known_event {
     uint64_t keywords;
@@ -17,8 +20,7 @@ struct known_events {
 
 static void note_schema(void *list, const struct schema *schema)
 {
-    struct known_event event = {schema->keywords & ((UINT64_C(1) << KEYWORD_BITS) - 1), schema->id,
-                                schema->level};
+    struct known_event event = {schema->keywords & ~RESERVED_KEYWORDS, schema->id, schema->level};
     buffer_append(list, &event, sizeof event);
 }
 
@@ -76,6 +78,24 @@ static uint64_t cheapest_of(const struct demand *demand, struct known_events kno
     return best;
 }
 
+/* A version without keywords does not count if another has some. */
+static bool wants_event_without_keywords(const struct demand *demand, struct known_events known)
+{
+    struct id_set with_keywords = {{0}};
+    for (size_t i = 0; i < known.count; i++) {
+        if (known.items[i].keywords != 0) {
+            id_set_add(&with_keywords, known.items[i].id);
+        }
+    }
+    for (size_t i = 0; i < known.count; i++) {
+        uint16_t id = known.items[i].id;
+        if (id_set_has(&demand->ids, id) && !id_set_has(&with_keywords, id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Events with the fewest keywords choose first, since their bits often serve the others too. */
 static void choose_keywords(struct demand *demand, struct known_events known)
 {
@@ -91,15 +111,11 @@ static void choose_keywords(struct demand *demand, struct known_events known)
         }
     }
     demand->defines_keywords = defined != 0;
-    if (demand->any != 0) {
-        return;
+    if (!demand->defines_keywords) {
+        demand->any = UINT64_MAX;
+    } else if (demand->any == 0 || wants_event_without_keywords(demand, known)) {
+        demand->any |= RESERVED_KEYWORDS;
     }
-    /* Events without keywords pass any mask, but 0 would mean all: take a bit that nothing has. */
-    uint64_t bit = UINT64_C(1) << (KEYWORD_BITS - 1);
-    while (bit > 1 && (defined & bit) != 0) {
-        bit >>= 1;
-    }
-    demand->any = defined == 0 ? UINT64_MAX : bit;
 }
 
 bool demand_derive(struct demand *demand, const struct ruleset *set,

@@ -200,13 +200,13 @@ class Host:
             new.foreign = old.foreign or not same_guid
 
     def foreign_session(self, name, guid=None, *, providers=(), system=False, flags=0,
-                        real_time=True, protected=False):
+                        real_time=True, protected=False, clock=1):
         """A stranger's session: to stop or change it is a violation. A protected one refuses every
         call and is not listed. Returns its handle."""
         mode = (0x100 if real_time else 0x400) | (0x2000000 if system else 0)
         with self._lock:
             session = self._kernel.start_outside(name, guid and guid_bytes(guid), mode, flags)
-            session.protected = protected
+            session.protected, session.clock = protected, clock
             for provider in providers:
                 session.providers[self._guid(provider)] = Enable()
             return session.handle

@@ -121,6 +121,20 @@ def test_a_clock_correction_moves_times_but_not_durations(host):
     assert attributes(points[-1])["http.response.status_code"] == "200"
 
 
+def test_a_session_on_the_wall_clock_cannot_drag_time_ahead(host):
+    host.register(APP)
+    host.register(HTTP, pid=4, kernel=True)
+    host.foreign_session("Other", providers=[APP], clock=2)
+    other = {**counting_app(), "session": "other"}
+    agent = Agent(host, "httpsys", other, sessions={"other": {"attach": "Other"}}, consumers=2)
+    host.step_wall_clock(3600)
+    host.emit(APP, 1, keywords=1)
+    host.flush()
+    agent.wait_for("n_total", 1)
+    request(host, 1, lambda: agent.wait_for("etwmeter_spans_open", 1))
+    agent.wait_for("http_server_request_duration_seconds_count", 1, http_response_status_code=200)
+
+
 def test_sleep_is_not_counted_into_a_duration(host):
     host.register(HTTP, pid=4, kernel=True)
     agent = Agent(host, "httpsys")

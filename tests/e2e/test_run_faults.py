@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from backends import collector
+from etwsim import Settings
 from live_agent import APP, HTTP, Agent, counting, counting_app, write_config
 from otlp_json import pack_points
 
@@ -266,3 +267,43 @@ def test_a_strangers_session_is_never_evicted(host, name):
     guid = "9e814aad-3204-11d2-9a82-006008a86939" if name.startswith("NT") else None
     host.foreign_session(name, guid, system=True)
     assert name in refusal(host, "disk", sessions={"etwmeter-kernel": {"name": name}})
+
+
+def test_a_session_that_cannot_be_queried_does_not_look_sound(host, app):
+    agent = Agent(host, counting_app())
+    host.fail("ControlTraceW", 5, times=None, control="query")
+    host.lose(events=9, notice=False)
+    agent.wait_for("etwmeter_session_up", 0)
+    host.heal()
+    assert agent.wait_for("etwmeter_session_up", 1).sum("etwmeter_session_events_lost_total") == 9
+    host.fail("ControlTraceW", 5, times=None, control="query")
+    log = agent.stop()
+    assert "cannot read its statistics" in log and "so it is left running" in log
+
+
+def test_the_hardware_loggers_name_is_reserved(host):
+    packs = counting("kernel/SystemConfig", "10", name="c"), {**counting_app(), "session": "own"}
+    config = write_config(host.folder, *packs, sessions={"own": {"name": "etwmeter-kernel-config"}})
+    assert "is needed for" in host.run("run", *config, "--listen", "127.0.0.1:0", expect=2).stderr
+
+
+def test_windows_may_do_the_opposite_wherever_it_is_not_known(host, app):
+    switches = """bad_filters_refused filters_all_apply counters_wrap query_clears_counters
+        header_events open_checks_session private_rundown_repeats private_sysconfig
+        stack_filter_before_1709 other_stack_hooks unregistered_level_update_fails""".split()
+    host.configure(build=14393, **{name: not getattr(Settings(), name) for name in switches})
+    own = counting_app("1-2", pids=1000, stacks=1, extended="container", not_ids=2)
+    agent = Agent(
+        host, own, "httpsys", counting("kernel/DiskIo", "10", name="d", stacks=True), consumers=2
+    )
+    for round in 1, 2:
+        agent.wait_for("etwmeter_pack_up", 3)
+        for id, pid in (2, 1000), (1, 2000), (1, 1000):
+            host.emit(APP, id, keywords=1, pid=pid)
+        host.lose("etwmeter", events=3)
+        agent.wait_for("etwmeter_session_events_lost_total", 3 * round)
+        agent.wait_for("n_total", round)
+        host.stop_session()
+        agent.wait_for("etwmeter_session_restarts_total", 2 * round)
+    agent.stop()
+    assert host.sessions() == {}

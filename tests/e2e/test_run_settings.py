@@ -168,13 +168,25 @@ def test_built_in_packs(host):
     assert host.sessions()["etwmeter-kernel"]["flags"] == NO_SYSCONFIG | 0x2103
 
 
-def test_events_without_keywords_do_not_turn_on_all_others(host, shared):
+def test_an_event_without_keywords_carries_its_channels(host, shared):
+    """The DNS client's events have the top bit set in real traces."""
     dns = "1c95126e-7eea-49a9-a3fe-a378b03ddb4d"
     manifest = shared / "manifests/win11-26100/Microsoft-Windows-DNS-Client.xml"
-    Agent(host, counting(dns, "3006"), args=["--manifest", manifest])
-    mask = enabled(host)[dns]["any"]
-    assert mask.bit_count() == 1
-    assert f'mask="0x{mask:x}"' not in manifest.read_text(encoding="utf-8").lower()
+    agent = Agent(host, counting(dns, "3006"), args=["--manifest", manifest])
+    assert enabled(host)[dns]["any"] == 0xFFFF << 48
+    for keywords in 0, 1 << 63:
+        host.emit(dns, 3006, keywords=keywords)
+    agent.wait_for("n_total", 2)
+
+
+def test_a_mof_provider_is_not_taken_before_it_registers(host):
+    host.install("Old", APP, mof=True)
+    host.foreign_session("Stranger", providers=[APP])
+    agent = Agent(host, counting_app())
+    assert enabled(host) == {}
+    host.stop_session("Stranger")
+    agent.wait_for("etwmeter_pack_up", 1)
+    assert enabled(host)[APP]["filters"] == {}
 
 
 def test_session_sizes(host):
@@ -264,6 +276,7 @@ def test_hardware_configuration_comes_from_a_brief_second_logger(host):
     agent = Agent(host, counting("kernel/SystemConfig", "10", labels={"mhz": "MHz"}))
     agent.wait_for("n_total", 1, mhz=3000)
     agent.process.wait_until(lambda: list(host.sessions()) == ["etwmeter-kernel"], "one session")
+    assert host.sessions()["etwmeter-kernel"]["flags"] == NO_SYSCONFIG
 
 
 def test_the_legacy_kernel_logger_on_request(host):

@@ -290,8 +290,9 @@ static void follows_the_wall_clock_apart_from_events(void **state)
     while (live_source_wall_offset(source) != -NS_PER_MINUTE) {
         live_source_wait(source);
     }
+    fake.counter = 7;
     write_event("a", 7, NULL, 0);
-    write_event("b", etw_filetime() + 5, NULL, 0);
+    write_event("b", etw_filetime() - 2, NULL, 0);
     assert_int_equal(step(), SOURCE_STEP_IDLE);
 
     fake.counter = INT64_C(3600) * FAKE_SECOND;

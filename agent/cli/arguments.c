@@ -5,12 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-static const struct flag_spec {
-    const char *name;
-    const char *value;
-    bool repeats;
-    const char *help;
-} specs[FLAG_COUNT] = {
+static const struct flag_spec specs[FLAG_COUNT] = {
     [FLAG_CONFIG] = {"--config", "FILE", false, "read settings from a YAML file"},
     [FLAG_PACK] = {"--pack", "NAME|FILE|all", true, "use this pack; repeatable"},
     [FLAG_SET] = {"--set", "PACK.PARAM=VALUE", true, "change a pack's parameter; repeatable"},
@@ -22,10 +17,32 @@ static const struct flag_spec {
     [FLAG_OUTPUT] = {"-o", "FILE", false, "write the result to a file"},
 };
 
-struct given {
-    enum flag flag;
-    const char *value;
-};
+/* The command's flags in the order of its help; NULL past the last. */
+static const struct flag_spec *nth_flag(const struct command *command, size_t nth)
+{
+    for (const struct flag_spec *own = command->own_flags; own != NULL && own->name != NULL;
+         own++) {
+        if (nth-- == 0) {
+            return own;
+        }
+    }
+    for (unsigned flag = 0; flag < FLAG_COUNT; flag++) {
+        if ((command->flags & FLAG_BIT(flag)) != 0 && nth-- == 0) {
+            return &specs[flag];
+        }
+    }
+    return NULL;
+}
+
+const char *invocation_value(const struct invocation *invocation, const char *name, size_t nth)
+{
+    for (size_t i = 0; i < invocation->given_count; i++) {
+        if (strcmp(invocation->given[i].spec->name, name) == 0 && nth-- == 0) {
+            return invocation->given[i].value;
+        }
+    }
+    return NULL;
+}
 
 bool arguments_ask_for_help(char *const *args, size_t count)
 {
@@ -38,43 +55,55 @@ bool arguments_ask_for_help(char *const *args, size_t count)
     return false;
 }
 
-static bool find_flag(const struct command *command, const char *name, enum flag *found,
-                      struct error *err)
+static const struct flag_spec *find_flag(const struct command *command, const char *name,
+                                         struct error *err)
 {
     struct suggestion nearest = suggestion_for(name);
-    for (unsigned flag = 0; flag < FLAG_COUNT; flag++) {
-        bool is_allowed = (command->flags & FLAG_BIT(flag)) != 0;
-        if (strcmp(name, specs[flag].name) == 0) {
-            *found = flag;
-            return is_allowed ||
-                   error_set(err, ERROR_KIND_USAGE, "%s does not take %s", command->name, name);
+    const struct flag_spec *spec = NULL;
+    for (size_t i = 0; (spec = nth_flag(command, i)) != NULL; i++) {
+        if (strcmp(name, spec->name) == 0) {
+            return spec;
         }
-        if (is_allowed) {
-            suggestion_offer(&nearest, specs[flag].name);
+        suggestion_offer(&nearest, spec->name);
+    }
+    for (size_t flag = 0; flag < FLAG_COUNT; flag++) {
+        if (strcmp(name, specs[flag].name) == 0) {
+            error_set(err, ERROR_KIND_USAGE, "%s does not take %s", command->name, name);
+            return NULL;
         }
     }
     error_set(err, ERROR_KIND_USAGE, "unknown flag '%.80s'", name);
-    return suggestion_append(&nearest, err);
+    suggestion_append(&nearest, err);
+    return NULL;
 }
 
 /* Reads "--flag=value" or "--flag value" at args[*at], and leaves `at` on its last word. */
 static bool read_flag(const struct command *command, char *const *args, size_t count, size_t *at,
-                      struct given *given, struct error *err)
+                      struct invocation *invocation, struct error *err)
 {
     const char *word = args[*at];
     size_t length = strcspn(word, "=");
     char name[96];
     (void)snprintf(name, sizeof name, "%.*s", (int)(length < sizeof name ? length : sizeof name),
                    word);
-    if (!find_flag(command, name, &given->flag, err)) {
+    const struct flag_spec *spec = find_flag(command, name, err);
+    if (spec == NULL) {
         return false;
     }
-    given->value = word[length] == '=' ? word + length + 1 : "";
-    if (word[length] != '=' && *at + 1 < count && !text_starts_with(args[*at + 1], "--")) {
-        given->value = args[++*at];
+    if (!spec->repeats && invocation_value(invocation, name, 0) != NULL) {
+        return error_set(err, ERROR_KIND_USAGE, "%s is given twice", name);
     }
-    return given->value[0] != '\0' ||
-           error_set(err, ERROR_KIND_USAGE, "%s needs a value: %s", name, specs[given->flag].value);
+    const char *value = word[length] == '=' ? word + length + 1 : "";
+    if (spec->value != NULL && word[length] != '=' && *at + 1 < count &&
+        !text_starts_with(args[*at + 1], "--")) {
+        value = args[++*at];
+    }
+    invocation->given[invocation->given_count++] = (struct given_flag){spec, value};
+    if (spec->value == NULL) {
+        return word[length] != '=' || error_set(err, ERROR_KIND_USAGE, "%s takes no value", name);
+    }
+    return value[0] != '\0' ||
+           error_set(err, ERROR_KIND_USAGE, "%s needs a value: %s", name, spec->value);
 }
 
 static bool check_format(const struct command *command, struct invocation *invocation,
@@ -94,7 +123,8 @@ static bool check_format(const struct command *command, struct invocation *invoc
 }
 
 /* A slip such as `-o *.etl` must not cost anyone an input. */
-static bool check_output(const struct invocation *invocation, struct error *err)
+static bool check_output(const struct command *command, const struct invocation *invocation,
+                         struct error *err)
 {
     const struct config *config = &invocation->config;
     const char *path = invocation->values[FLAG_OUTPUT];
@@ -112,7 +142,7 @@ static bool check_output(const struct invocation *invocation, struct error *err)
     for (size_t i = 0; i < config->manifest_count; i++) {
         is_input |= file_is_same(path, config->manifests[i]);
     }
-    if (is_input || text_ends_with_nocase(path, ".etl")) {
+    if (is_input || (!command->writes_traces && text_ends_with_nocase(path, ".etl"))) {
         return error_set(err, ERROR_KIND_USAGE, "-o: %s is %s, and would be overwritten", path,
                          is_input ? "an input" : "named like a trace");
     }
@@ -122,11 +152,11 @@ static bool check_output(const struct invocation *invocation, struct error *err)
 static bool check_operands(const struct command *command, const struct invocation *invocation,
                            struct error *err)
 {
-    if (command->takes_traces && invocation->file_count == 0) {
+    if (command->needs_traces && invocation->file_count == 0) {
         return error_set(err, ERROR_KIND_USAGE, "%s needs a trace file; see 'etwmeter %s --help'",
                          command->name, command->name);
     }
-    if (!command->takes_traces && invocation->file_count > 0) {
+    if (!command->takes_operands && invocation->file_count > 0) {
         return error_set(err, ERROR_KIND_USAGE, "give '%.200s' with --config or --pack",
                          invocation->files[0]);
     }
@@ -134,15 +164,15 @@ static bool check_operands(const struct command *command, const struct invocatio
 }
 
 /* The file is read first, wherever its flag stands, so that the other flags override it. */
-static bool build_config(struct invocation *invocation, const struct given *given, size_t count,
-                         struct error *err)
+static bool build_config(struct invocation *invocation, struct error *err)
 {
     const char *path = invocation->values[FLAG_CONFIG];
     bool ok = path == NULL || config_load(&invocation->config, path, err);
-    for (size_t i = 0; ok && i < count; i++) {
-        if (given[i].flag >= FLAG_PACK && given[i].flag <= FLAG_OTLP) {
-            ok = config_apply_flag(&invocation->config, specs[given[i].flag].name, given[i].value,
-                                   err);
+    for (size_t i = 0; i < invocation->given_count; i++) {
+        const struct given_flag *given = &invocation->given[i];
+        for (size_t flag = FLAG_PACK; ok && flag <= FLAG_OTLP; flag++) {
+            ok = given->spec != &specs[flag] ||
+                 config_apply_flag(&invocation->config, specs[flag].name, given->value, err);
         }
     }
     return ok;
@@ -153,30 +183,26 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
 {
     *invocation = (struct invocation){0};
     config_init(&invocation->config);
-    struct given *given = arena_array(&invocation->config.arena, count, sizeof *given);
+    invocation->given = arena_array(&invocation->config.arena, count, sizeof *invocation->given);
     invocation->files = arena_array(&invocation->config.arena, count, sizeof(char *));
-    if (given == NULL || invocation->files == NULL) {
+    if (invocation->given == NULL || invocation->files == NULL) {
         return error_no_memory(err);
     }
-    size_t given_count = 0;
     bool only_files = false;
     for (size_t at = 0; at < count; at++) {
-        struct given *next = &given[given_count];
         if (only_files || args[at][0] != '-') {
             invocation->files[invocation->file_count++] = args[at];
         } else if (strcmp(args[at], "--") == 0) {
             only_files = true;
-        } else if (!read_flag(command, args, count, &at, next, err)) {
+        } else if (!read_flag(command, args, count, &at, invocation, err)) {
             return false;
-        } else if (invocation->values[next->flag] != NULL && !specs[next->flag].repeats) {
-            return error_set(err, ERROR_KIND_USAGE, "%s is given twice", specs[next->flag].name);
-        } else {
-            invocation->values[next->flag] = next->value;
-            given_count++;
         }
     }
+    for (size_t flag = 0; flag < FLAG_COUNT; flag++) {
+        invocation->values[flag] = invocation_value(invocation, specs[flag].name, 0);
+    }
     return check_operands(command, invocation, err) && check_format(command, invocation, err) &&
-           build_config(invocation, given, given_count, err) && check_output(invocation, err);
+           build_config(invocation, err) && check_output(command, invocation, err);
 }
 
 void arguments_release(struct invocation *invocation)
@@ -188,14 +214,11 @@ void arguments_write_help(const struct command *command, struct buffer *out)
 {
     buffer_printf(out, "Usage: etwmeter %s [FLAGS]%s\n\n%s.\n\n", command->name, command->operands,
                   command->purpose);
-    for (unsigned flag = 0; flag < FLAG_COUNT; flag++) {
-        const struct flag_spec *spec = &specs[flag];
-        if ((command->flags & FLAG_BIT(flag)) == 0) {
-            continue;
-        }
-        buffer_printf(out, "  %s %-*s %s", spec->name, 23 - (int)strlen(spec->name), spec->value,
-                      spec->help);
-        for (size_t i = 0; flag == FLAG_FORMAT && command->formats[i] != NULL; i++) {
+    const struct flag_spec *spec = NULL;
+    for (size_t nth = 0; (spec = nth_flag(command, nth)) != NULL; nth++) {
+        buffer_printf(out, "  %s %-*s %s", spec->name, 23 - (int)strlen(spec->name),
+                      spec->value == NULL ? "" : spec->value, spec->help);
+        for (size_t i = 0; spec == &specs[FLAG_FORMAT] && command->formats[i] != NULL; i++) {
             buffer_printf(out, "%s %s", i == 0 ? "" : ",", command->formats[i]);
         }
         buffer_append_char(out, '\n');

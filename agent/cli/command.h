@@ -12,6 +12,19 @@ enum exit_code {
     EXIT_CODE_INCOMPLETE = 3, /* Finished, but input was damaged or data was not delivered. */
 };
 
+struct flag_spec {
+    const char *name;
+    const char *value; /* What help calls its value; NULL if it takes none. */
+    bool repeats;
+    const char *help;
+};
+
+struct given_flag {
+    const struct flag_spec *spec;
+    const char *value;
+};
+
+/* The flags that mean the same to every command that takes them. */
 enum flag {
     FLAG_CONFIG,
     FLAG_PACK,
@@ -30,17 +43,26 @@ enum flag {
 struct invocation {
     struct config config;           /* With the flags applied. */
     const char *values[FLAG_COUNT]; /* NULL for a flag that was not given. */
-    const char **files;
+    const char **files;             /* The operands. */
     size_t file_count;
+    struct given_flag *given;
+    size_t given_count;
 };
+
+/* The value of the nth use, from 0, of one of the command's own flags: "" if it takes none, and
+ * NULL if it was not given so often. */
+const char *invocation_value(const struct invocation *invocation, const char *name, size_t nth);
 
 struct command {
     const char *name;
     const char *operands;
     const char *purpose;
-    const char *details; /* The rest of its help, with an example. */
-    unsigned flags;      /* A set of FLAG_BIT. */
-    bool takes_traces;
+    const char *details;               /* The rest of its help, with an example. */
+    unsigned flags;                    /* A set of FLAG_BIT. */
+    const struct flag_spec *own_flags; /* Ended by one without a name; may be NULL. */
+    bool takes_operands;
+    bool needs_traces;
+    bool writes_traces;         /* Otherwise -o may not name one. */
     const char *const *formats; /* NULL-ended. */
     /* Fills `err` for EXIT_CODE_FAILED and EXIT_CODE_USAGE. */
     enum exit_code (*run)(const struct invocation *invocation, struct error *err);

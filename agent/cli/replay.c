@@ -71,7 +71,8 @@ const struct command replay_command = {
         "\n"
         "Example: etwmeter replay web.etl --set httpsys.slow=250ms --otlp http://localhost:4318\n",
     .flags = FLAG_BIT(FLAG_COUNT) - 1,
-    .takes_traces = true,
+    .takes_operands = true,
+    .needs_traces = true,
     .formats = (const char *const[]){"table", "prometheus", NULL},
     .run = run,
 };

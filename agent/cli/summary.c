@@ -176,7 +176,8 @@ const struct command summary_command = {
         "Example: etwmeter summary web.etl --format json\n",
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_FORMAT) |
              FLAG_BIT(FLAG_OUTPUT),
-    .takes_traces = true,
+    .takes_operands = true,
+    .needs_traces = true,
     .formats = (const char *const[]){"table", "json", NULL},
     .run = run,
 };

@@ -196,8 +196,8 @@ int64_t etw_filetime(void);
 
 uint32_t etw_enable_profile_privilege(void);
 
-/* The machine-wide lock, which ends with the process. ETW_ALREADY_EXISTS if another holds it. */
-uint32_t etw_lock(void **lock);
+/* A machine-wide lock, which ends with the process. ETW_ALREADY_EXISTS if another holds it. */
+uint32_t etw_lock(const char *name, void **lock);
 void etw_unlock(void *lock);
 
 /* One number that outlives the process but not a reboot, and that only administrators can write.

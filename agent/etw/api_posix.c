@@ -88,9 +88,9 @@ uint32_t etw_enable_profile_privilege(void)
     return ETW_NOT_SUPPORTED;
 }
 
-uint32_t etw_lock(void **lock)
+uint32_t etw_lock(const char *name, void **lock)
 {
-    (void)lock;
+    (void)name, (void)lock;
     return ETW_NOT_SUPPORTED;
 }
 

@@ -76,8 +76,10 @@ static bool add_config_logger(struct controller *controller, const struct sessio
         }
     }
     logger->subscription = (struct session_subscription){.providers = config, .provider_count = 1};
-    struct session_options brief = {
-        .name = logger->name, .is_system_logger = true, .subscription = &logger->subscription};
+    struct session_options brief = {.name = logger->name,
+                                    .is_system_logger = true,
+                                    .role = options->role,
+                                    .subscription = &logger->subscription};
     logger->session = add_session(controller, &brief, index);
     logger->session->is_brief = true;
     return true;
@@ -163,14 +165,16 @@ static void control(void *context)
 bool controller_open(struct controller *controller, const struct live_options *options,
                      struct catalog *catalog, struct error *err)
 {
+    enum session_role role =
+        options->session_count > 0 ? options->sessions[0].role : SESSION_ROLE_RUN;
     lookup_init(&controller->lookup, catalog, &controller->wakeup);
     if (!check_options(options, err) || !live_clock_init(&controller->clock, err) ||
         !wakeup_init(&controller->reader, err) || !wakeup_init(&controller->wakeup, err) ||
         !init_sessions(controller, options, catalog, err) ||
-        !ownership_lock(&controller->lock, err)) {
+        !ownership_lock(role, &controller->lock, err)) {
         return false;
     }
-    ownership_stop_orphans(options->sessions, options->session_count);
+    ownership_stop_orphans(role, options->sessions, options->session_count);
     if (!open_sessions(controller, err)) {
         return false;
     }

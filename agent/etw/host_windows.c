@@ -3,7 +3,6 @@
 
 #include "etw/api.h"
 
-static const WCHAR lock_name[] = L"Global\\etwmeter-run";
 static const WCHAR note_key[] = L"SOFTWARE\\etwmeter-kernel-logger";
 static const WCHAR note_value[] = L"Fingerprint";
 
@@ -55,10 +54,10 @@ uint32_t etw_enable_profile_privilege(void)
 }
 
 /* The lock is the object's existence, so it belongs to no one thread. */
-uint32_t etw_lock(void **lock)
+uint32_t etw_lock(const char *name, void **lock)
 {
     SetLastError(ERROR_SUCCESS);
-    HANDLE mutex = CreateMutexW(NULL, FALSE, lock_name);
+    HANDLE mutex = CreateMutexA(NULL, FALSE, name);
     DWORD code = GetLastError();
     if (mutex == NULL) {
         /* Another account's object may not be opened. */

@@ -99,6 +99,9 @@ static bool wants_pid(const struct provider_subscription *provider, uint32_t pid
 
 static bool is_wanted(struct inbox *inbox, const struct etw_record *record, enum event_kind kind)
 {
+    if (inbox->subscription->keeps_all) {
+        return true;
+    }
     if (inbox->subscription->kernel_stack_count > 0 &&
         guid_equal(&record->provider, &class_stack_walk)) {
         return true;

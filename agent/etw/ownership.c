@@ -17,16 +17,23 @@ static const struct hash_key fixed_key = {0, 0};
 static const struct guid legacy_guid =
     GUID_INIT(0x9e814aad, 0x3204, 0x11d2, 0x9a82, 0x006008a86939);
 
-bool ownership_lock(void **lock, struct error *err)
+enum { ROLE_BYTE = 6 };
+
+bool ownership_lock(enum session_role role, void **lock, struct error *err)
 {
-    uint32_t code = etw_lock(lock);
+    static const char *const commands[] = {"run", "dump", "record", "boot"};
+    char name[32];
+    (void)snprintf(name, sizeof name, "Global\\etwmeter-%s", commands[role]);
+    uint32_t code = etw_lock(name, lock);
     for (int i = 1; i < ATTEMPTS && code == ETW_ALREADY_EXISTS; i++) {
         uv_sleep(PAUSE_MS);
-        code = etw_lock(lock);
+        code = etw_lock(name, lock);
     }
     if (code == ETW_ALREADY_EXISTS) {
-        return error_set(err, ERROR_KIND_IO,
-                         "another etwmeter is already running on this machine; stop it first");
+        return error_set(
+            err, ERROR_KIND_IO,
+            "another etwmeter is already running on this machine; stop that '%s' first",
+            commands[role]);
     }
     return code == ETW_OK || error_set(err, ERROR_KIND_IO,
                                        "take the instance lock: Windows error %u", (unsigned)code);
@@ -37,7 +44,7 @@ bool ownership_is_legacy_name(const char *name)
     return text_equal_nocase(name, SESSION_LEGACY_KERNEL_NAME);
 }
 
-static struct guid guid_of(const char *name)
+static struct guid guid_of(enum session_role role, const char *name)
 {
     if (ownership_is_legacy_name(name)) {
         return legacy_guid;
@@ -49,6 +56,7 @@ static struct guid guid_of(const char *name)
     }
     uint64_t hash = hash_bytes(&fixed_key, lower, length);
     struct guid guid = our_family;
+    guid.bytes[ROLE_BYTE] += (uint8_t)role;
     for (size_t i = 0; i < sizeof hash; i++) {
         guid.bytes[sizeof guid - sizeof hash + i] = GUID_BYTE(hash, i);
     }
@@ -63,12 +71,12 @@ static uint64_t fingerprint_of(const struct etw_session *session)
     return hash_bytes(&fixed_key, facts, sizeof facts) | 1;
 }
 
-static bool is_ours(const char *name, const struct etw_session *session)
+static bool is_ours(enum session_role role, const char *name, const struct etw_session *session)
 {
     if (ownership_is_legacy_name(name)) {
-        return etw_read_note() == fingerprint_of(session);
+        return role == SESSION_ROLE_RUN && etw_read_note() == fingerprint_of(session);
     }
-    struct guid guid = guid_of(name);
+    struct guid guid = guid_of(role, name);
     return guid_equal(&guid, &session->guid);
 }
 
@@ -86,7 +94,7 @@ static bool stop(const char *name, struct etw_session *last)
     return has_stopped;
 }
 
-bool ownership_stop(const char *name, struct etw_session *last)
+bool ownership_stop(enum session_role role, const char *name, struct etw_session *last)
 {
     uint32_t code = etw_control(name, ETW_QUERY, last);
     if (code != ETW_OK && code != ETW_NO_SUCH_SESSION) {
@@ -95,10 +103,11 @@ bool ownership_stop(const char *name, struct etw_session *last)
         log_warning("cannot tell whose session '%s' is, so it is left running: %s", name,
                     err.message);
     }
-    return code == ETW_OK && is_ours(name, last) && stop(name, last);
+    return code == ETW_OK && is_ours(role, name, last) && stop(name, last);
 }
 
 struct sweep {
+    enum session_role role;
     const struct session_options *sessions;
     size_t count;
 };
@@ -112,14 +121,15 @@ static void stop_orphan(void *context, const char *name, const struct etw_sessio
         }
     }
     struct etw_session last;
-    if (is_ours(name, session) && ownership_stop(name, &last)) {
+    if (is_ours(sweep->role, name, session) && ownership_stop(sweep->role, name, &last)) {
         log_info("stopped session '%s', which an earlier etwmeter left running", name);
     }
 }
 
-void ownership_stop_orphans(const struct session_options *sessions, size_t count)
+void ownership_stop_orphans(enum session_role role, const struct session_options *sessions,
+                            size_t count)
 {
-    etw_list(stop_orphan, &(struct sweep){sessions, count});
+    etw_list(stop_orphan, &(struct sweep){role, sessions, count});
 }
 
 static enum refused_call start_call(const char *name, const struct etw_session *settings)
@@ -146,7 +156,8 @@ static void name_clash(void *context, const char *name, const struct etw_session
 }
 
 /* After ETW_ALREADY_EXISTS. Says why in `err`, and returns whether another attempt may succeed. */
-static bool make_way(const char *name, const struct etw_session *settings, struct error *err)
+static bool make_way(enum session_role role, const char *name, const struct etw_session *settings,
+                     struct error *err)
 {
     struct etw_session found;
     uint32_t code = etw_control(name, ETW_QUERY, &found);
@@ -159,7 +170,7 @@ static bool make_way(const char *name, const struct etw_session *settings, struc
         refusal_explain(err, REFUSED_QUERY, code);
         return error_wrap(err, "a session of that name is running");
     }
-    if (!is_ours(name, &found)) {
+    if (!is_ours(role, name, &found)) {
         return error_set(err, ERROR_KIND_IO,
                          "another program's session has that name; choose another name, attach "
                          "to it, or stop it with 'logman stop \"%.200s\" -ets'",
@@ -194,13 +205,13 @@ static uint32_t read_back(const char *name, struct etw_session *session, struct 
     return code;
 }
 
-uint32_t ownership_start(const char *name, struct etw_session *session, uint64_t *handle,
-                         struct error *err)
+uint32_t ownership_start(enum session_role role, const char *name, struct etw_session *session,
+                         uint64_t *handle, struct error *err)
 {
-    session->guid = guid_of(name);
+    session->guid = guid_of(role, name);
     uint32_t code = etw_start(name, session, handle);
     for (int i = 1; code == ETW_ALREADY_EXISTS; i++) {
-        if (!make_way(name, session, err) || i == ATTEMPTS) {
+        if (!make_way(role, name, session, err) || i == ATTEMPTS) {
             return code;
         }
         uv_sleep(PAUSE_MS);

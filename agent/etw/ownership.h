@@ -1,8 +1,9 @@
 /* ownership.h: which sessions are ours, and starting and stopping only those. Windows records no
- * owner, so ours have a GUID that follows from their name. The legacy kernel logger's GUID is
- * fixed, so a note on the host holds the fingerprint of the run that we started.
+ * owner, so ours have a GUID that follows from their name and role. The legacy kernel logger's GUID
+ * is fixed, so a note on the host holds the fingerprint of the run that we started.
  *
- * The caller holds the machine-wide lock: any session of ours that it does not run is an orphan. */
+ * The caller holds the machine-wide lock of a role, and "ours" means of that role: any such session
+ * that it does not run is an orphan. */
 #ifndef ETW_OWNERSHIP_H
 #define ETW_OWNERSHIP_H
 
@@ -10,20 +11,21 @@
 #include "etw/api.h"
 #include "etw/session_options.h"
 
-bool ownership_lock(void **lock, struct error *err);
+bool ownership_lock(enum session_role role, void **lock, struct error *err);
 
 bool ownership_is_legacy_name(const char *name);
 
 /* Stops every session of ours, except those that `sessions` attaches to. */
-void ownership_stop_orphans(const struct session_options *sessions, size_t count);
+void ownership_stop_orphans(enum session_role role, const struct session_options *sessions,
+                            size_t count);
 
 /* Starts a session in place of any orphan. `session` gives the settings but the GUID, and then
  * holds what Windows made of them. Returns Windows' code, and fills `err` unless that is ETW_OK. */
-uint32_t ownership_start(const char *name, struct etw_session *session, uint64_t *handle,
-                         struct error *err);
+uint32_t ownership_start(enum session_role role, const char *name, struct etw_session *session,
+                         uint64_t *handle, struct error *err);
 
 /* Stops the session of that name if it is ours, and returns whether it did. Then `last` has its
  * final statistics. */
-bool ownership_stop(const char *name, struct etw_session *last);
+bool ownership_stop(enum session_role role, const char *name, struct etw_session *last);
 
 #endif

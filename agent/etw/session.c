@@ -74,7 +74,7 @@ static uint32_t create(struct session *session, struct error *err)
         provider_reset(&session->providers[i]);
     }
     totals_restart(&session->totals);
-    return ownership_start(name, &session->run, &session->handle, err);
+    return ownership_start(session->options.role, name, &session->run, &session->handle, err);
 }
 
 static uint32_t find(struct session *session, struct error *err)
@@ -115,7 +115,7 @@ static void maintain_providers(struct session *session, int64_t now_ns)
 static void stop_ours(struct session *session)
 {
     struct etw_session last;
-    session->has_stopped_it = ownership_stop(session->options.name, &last);
+    session->has_stopped_it = ownership_stop(session->options.role, session->options.name, &last);
     if (session->has_stopped_it) {
         /* The logger's thread may be gone from this reading, which is still of the same run. */
         last.handle = session->run.handle;

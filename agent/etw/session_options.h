@@ -13,10 +13,14 @@ enum {
     SESSION_MAX_BUFFER_BYTES = 16 * 1024 * 1024,
 };
 
+/* The command that a session belongs to. The numbers are part of its GUID, and never change. */
+enum session_role { SESSION_ROLE_RUN, SESSION_ROLE_DUMP, SESSION_ROLE_RECORD, SESSION_ROLE_BOOT };
+
 struct session_options {
-    const char *name;      /* As Windows knows it; UTF-8. */
-    bool attach;           /* Someone else's session: only read, never changed or stopped. */
-    bool is_system_logger; /* Implied by SESSION_LEGACY_KERNEL_NAME. */
+    const char *name;       /* As Windows knows it; UTF-8. */
+    bool attach;            /* Someone else's session: only read, never changed or stopped. */
+    bool is_system_logger;  /* Implied by SESSION_LEGACY_KERNEL_NAME. */
+    enum session_role role; /* The same for all sessions of a process. */
 
     /* 0 gives the default. Windows counts in whole KiB and whole seconds, so both round up. */
     uint64_t buffer_bytes;

@@ -62,6 +62,7 @@ struct session_subscription {
     uint32_t kernel_flags; /* EnableFlags; not 0 only for a system logger. */
     struct kernel_stack_event *kernel_stacks;
     size_t kernel_stack_count;
+    bool keeps_all; /* Whatever arrives, under any GUID, as WPP messages do. */
 };
 
 #endif

@@ -244,8 +244,9 @@ uint32_t etw_enable_profile_privilege(void)
     return fake.lacks_privilege ? ETW_PRIVILEGE_NOT_HELD : ETW_OK;
 }
 
-uint32_t etw_lock(void **lock)
+uint32_t etw_lock(const char *name, void **lock)
 {
+    (void)name;
     if (fake.is_locked) {
         return ETW_ALREADY_EXISTS;
     }

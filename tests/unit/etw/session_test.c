@@ -72,7 +72,8 @@ static void pass_seconds(int count)
 static void leave_orphan(const char *name)
 {
     uint64_t handle = 0;
-    assert_int_equal(ownership_start(name, &(struct etw_session){0}, &handle, &err), ETW_OK);
+    assert_int_equal(
+        ownership_start(SESSION_ROLE_RUN, name, &(struct etw_session){0}, &handle, &err), ETW_OK);
     fake.calls[0] = '\0';
 }
 
@@ -139,7 +140,8 @@ static void sweeps_only_its_orphans(void **state)
     leave_orphan("Old");
     leave_orphan("attached");
     fake_start_foreign("theirs");
-    ownership_stop_orphans(&(struct session_options){.name = "ATTACHED", .attach = true}, 1);
+    ownership_stop_orphans(SESSION_ROLE_RUN,
+                           &(struct session_options){.name = "ATTACHED", .attach = true}, 1);
     assert_string_equal(fake.calls, "X");
     assert_null(fake_find("Old"));
 }

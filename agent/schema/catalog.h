@@ -71,6 +71,27 @@ void catalog_visit_schemas(const struct catalog *catalog, const struct guid *pro
                            void (*visit)(void *context, const struct schema *schema),
                            void *context);
 
+/* Calls `visit` once for each provider that has a name or a schema so far, from any source, in a
+ * fixed order. `name` may be NULL. False when memory runs out. */
+bool catalog_visit_providers(const struct catalog *catalog,
+                             void (*visit)(void *context, const struct guid *provider,
+                                           const char *name),
+                             void *context);
+
+/* Like catalog_visit_schemas, but with those that events have taught so far: one for each id and
+ * version, and each distinct TraceLogging schema that catalog_find has returned. */
+void catalog_visit_all_schemas(const struct catalog *catalog, const struct guid *provider,
+                               void (*visit)(void *context, const struct schema *schema),
+                               void *context);
+
+/* Calls `visit`, in order of value and then name, for each distinct keyword, level, task, opcode or
+ * channel that the provider's manifest declares or one of its schemas names. False when memory
+ * runs out. */
+bool catalog_visit_terms(const struct catalog *catalog, const struct guid *provider,
+                         enum schema_term_kind kind,
+                         void (*visit)(void *context, const struct schema_term *term),
+                         void *context);
+
 /* The GUID that TraceLogging and EventSource derive from a provider's name, which is UTF-8. Only
  * ASCII letters may differ in case from the provider's own spelling. */
 struct guid catalog_guid_from_name(const char *name);

@@ -1,5 +1,6 @@
-/* schema.h: the layout of one kind of event, whichever way it became known. A schema never
- * changes, and lives as long as its catalog. */
+/* schema.h: the layout of one kind of event, whichever way it became known. A schema lives as
+ * long as its catalog and never changes, but a map from a trace may get its entries later. All text
+ * is valid UTF-8, and untrusted. */
 #ifndef SCHEMA_SCHEMA_H
 #define SCHEMA_SCHEMA_H
 
@@ -10,6 +11,7 @@ enum {
     SCHEMA_MAX_FIELDS = 1024, /* Members of structs included. */
     SCHEMA_MAX_DEPTH = 16,    /* Structs within structs. */
     SCHEMA_MAX_NAME_BYTES = 512,
+    SCHEMA_MAX_MESSAGE_BYTES = 8192,
 };
 
 /* How a field is stored. Up to FIELD_IN_HEX64 the numbers are those of Windows. */
@@ -46,10 +48,17 @@ enum field_out_type {
     FIELD_OUT_STRING = 1,
     FIELD_OUT_DATETIME = 2,
     FIELD_OUT_BOOLEAN = 13,
+    FIELD_OUT_HEX_BINARY = 15,
+    FIELD_OUT_HEX8 = 16,
+    FIELD_OUT_HEX64 = 19,
     FIELD_OUT_PORT = 22,
     FIELD_OUT_IPV4 = 23,
     FIELD_OUT_IPV6 = 24,
     FIELD_OUT_SOCKADDR = 25,
+    FIELD_OUT_ERROR_CODE = 29,
+    FIELD_OUT_NTSTATUS = 31,
+    FIELD_OUT_HRESULT = 32,
+    FIELD_OUT_CODE_POINTER = 37,
 };
 
 /* Where a length or a count comes from. */
@@ -69,8 +78,29 @@ struct extent {
     uint16_t value;
 };
 
+enum schema_term_kind {
+    SCHEMA_TERM_KEYWORD,
+    SCHEMA_TERM_LEVEL,
+    SCHEMA_TERM_TASK,
+    SCHEMA_TERM_OPCODE,
+    SCHEMA_TERM_CHANNEL,
+};
+
+/* A number that has a name: an entry of a map, a keyword, a level. */
+struct schema_term {
+    uint64_t value;
+    const char *name;
+};
+
+struct schema_map {
+    const struct schema_term *entries; /* In order of value. */
+    size_t count;
+    bool is_bits; /* Each entry is a mask, and several may apply. */
+};
+
 struct schema_field {
     const char *name;
+    const struct schema_map *map; /* NULL if it has none. */
     struct extent length;  /* Of one element: in UTF-16 units for such text, else in bytes. */
     struct extent count;   /* Elements of an array. */
     uint16_t first_member; /* A struct's members are a run of the schema's fields. */
@@ -80,6 +110,16 @@ struct schema_field {
     uint8_t value_type; /* What schema_field_type returns. */
     bool is_extent;     /* It holds the length or count of a later field. */
     bool is_optional;   /* An undamaged payload may end before it. */
+};
+
+enum schema_source {
+    SCHEMA_SOURCE_BUILTIN,
+    SCHEMA_SOURCE_MANIFEST,
+    SCHEMA_SOURCE_HOST,
+    SCHEMA_SOURCE_EMBEDDED,
+    SCHEMA_SOURCE_EVENT_SOURCE,
+    SCHEMA_SOURCE_TRACELOGGING,
+    SCHEMA_SOURCE_TMF,
 };
 
 struct schema {
@@ -94,7 +134,22 @@ struct schema {
     uint64_t keywords;   /* For a kernel class, the flag that enables the event. */
     const struct schema_field *fields; /* The top-level ones come first. */
     size_t top_count;
+
+    uint16_t task;
+    uint8_t channel;
+    uint8_t source; /* An enum schema_source. */
+    /* Each is NULL if the source gives none. They are for people, and may be localised. */
+    const char *message; /* With inserts such as %1, which message_render fills. */
+    const char *task_name;
+    const char *opcode_name;
+    const char *level_name;
+    const char *channel_name;
+    const struct schema_term *keyword_names; /* A value is 0 where the source does not tell it. */
+    size_t keyword_count;
 };
+
+/* "built-in", "manifest", "host", "embedded", "eventsource", "tracelogging" or "tmf". */
+const char *schema_source_name(enum schema_source source);
 
 /* The index of a top-level field, by exact name, or -1. */
 int schema_find_field(const struct schema *schema, const char *name);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "etl/companion.h"
 
 static const struct flag_spec specs[FLAG_COUNT] = {
     [FLAG_CONFIG] = {"--config", "FILE", false, "read settings from a YAML file"},
@@ -122,6 +123,22 @@ static bool check_format(const struct command *command, struct invocation *invoc
     return true;
 }
 
+/* Whether reading `trace` reads `path`. If that cannot be told, it is taken to. */
+static bool is_read_with(const char *path, const char *trace)
+{
+    struct buffer companion = {0};
+    bool is_read = file_is_same(path, trace) || !companion_find(trace, &companion) ||
+                   (companion.length > 0 && file_is_same(path, companion.data));
+    buffer_deinit(&companion);
+    return is_read;
+}
+
+static bool is_named_like_trace(const char *path)
+{
+    return text_ends_with_nocase(path, ".etl") || text_ends_with_nocase(path, ".etl.zip") ||
+           text_ends_with_nocase(path, ".etl.gz") || text_ends_with_nocase(path, ".etlgz");
+}
+
 /* A slip such as `-o *.etl` must not cost anyone an input. */
 static bool check_output(const struct command *command, const struct invocation *invocation,
                          struct error *err)
@@ -134,7 +151,10 @@ static bool check_output(const struct command *command, const struct invocation 
     }
     bool is_input = config_path != NULL && file_is_same(path, config_path);
     for (size_t i = 0; i < invocation->file_count; i++) {
-        is_input |= file_is_same(path, invocation->files[i]);
+        is_input |= is_read_with(path, invocation->files[i]);
+    }
+    for (size_t i = 0; invocation_value(invocation, "--trace", i) != NULL; i++) {
+        is_input |= is_read_with(path, invocation_value(invocation, "--trace", i));
     }
     for (size_t i = 0; i < config->pack_count; i++) {
         is_input |= config->packs[i].path != NULL && file_is_same(path, config->packs[i].path);
@@ -142,7 +162,7 @@ static bool check_output(const struct command *command, const struct invocation 
     for (size_t i = 0; i < config->manifest_count; i++) {
         is_input |= file_is_same(path, config->manifests[i]);
     }
-    if (is_input || (!command->writes_traces && text_ends_with_nocase(path, ".etl"))) {
+    if (is_input || (!command->writes_traces && is_named_like_trace(path))) {
         return error_set(err, ERROR_KIND_USAGE, "-o: %s is %s, and would be overwritten", path,
                          is_input ? "an input" : "named like a trace");
     }

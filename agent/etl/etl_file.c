@@ -59,22 +59,11 @@ static bool settle_buffer_size(struct etl_file *file, uint32_t first_size, struc
                      file->header.buffer_size, MIN_BUFFER_BYTES, ETL_MAX_BUFFER_BYTES);
 }
 
-bool etl_file_open(struct etl_file *file, const char *path, struct error *err)
+bool etl_file_init(struct etl_file *file, const struct input *input, struct error *err)
 {
-    *file = (struct etl_file){.path = mem_strdup(path), .file.descriptor = -1};
-    if (file->path == NULL) {
-        return error_no_memory(err);
-    }
+    *file = (struct etl_file){.path = input->label, .file = input->file};
     uint32_t first_size = 0;
-    return file_open_read(&file->file, path, err) && read_logfile_header(file, &first_size, err) &&
-           settle_buffer_size(file, first_size, err);
-}
-
-void etl_file_close(struct etl_file *file)
-{
-    file_close(&file->file);
-    mem_free(file->path);
-    file->path = NULL;
+    return read_logfile_header(file, &first_size, err) && settle_buffer_size(file, first_size, err);
 }
 
 /* Gives at least PROBE_BYTES from `offset`, or all that the file has left. */

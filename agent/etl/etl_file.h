@@ -2,13 +2,13 @@
 #ifndef ETL_ETL_FILE_H
 #define ETL_ETL_FILE_H
 
-#include "base/file.h"
+#include "etl/inputs.h"
 #include "etl/logfile_header.h"
 
 enum { ETL_FILE_VIEW_BYTES = 2048 };
 
 struct etl_file {
-    char *path;
+    const char *path; /* For messages. Like `file`, it is the input's. */
     struct file file;
     struct logfile_header header;
     uint64_t damaged_parts;
@@ -41,9 +41,8 @@ struct etl_part {
     uint16_t cpu; /* Below ETL_MAX_CPUS. */
 };
 
-/* Errors here give the cause only. Whether or not this succeeds, etl_file_close follows. */
-bool etl_file_open(struct etl_file *file, const char *path, struct error *err);
-void etl_file_close(struct etl_file *file);
+/* Borrows `input`, and leaves nothing to release. Errors here give the cause only. */
+bool etl_file_init(struct etl_file *file, const struct input *input, struct error *err);
 
 /* `offset` is 0 or the end of a part, and within the file. The time taken is linear in the size of
  * the part. */

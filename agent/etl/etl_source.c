@@ -8,6 +8,7 @@ enum { MAX_NAME_BYTES = 255, NAME_SUFFIX_BYTES = 24 };
 
 struct session {
     struct lanes lanes; /* First, so that a lane's owner leads here. */
+    const char *path;   /* As given. */
     uint64_t events;
     char name[MAX_NAME_BYTES + NAME_SUFFIX_BYTES];
 };
@@ -23,6 +24,9 @@ struct etl_source {
     struct lane *unstarted; /* The rest of the lanes of the last of those. */
     struct error failure;
 
+    struct inputs own_inputs; /* Empty if they are another source's. */
+    const struct inputs *inputs;
+    const struct input_fault *unreported;
     struct etl_storage storage;
     struct session *sessions;
     struct event_clock *clocks;
@@ -39,6 +43,13 @@ static enum source_step fail_in(const struct lanes *lanes, struct error *err)
  * were after SOURCE_STEP_DAMAGE. */
 static enum source_step survey_files(struct etl_source *self, struct error *err)
 {
+    const struct input_fault *fault = self->unreported;
+    if (fault != NULL) {
+        self->unreported = fault->next;
+        self->sessions[fault->input].lanes.file.damaged_parts++;
+        error_set(err, ERROR_KIND_CORRUPT, "%s", fault->message);
+        return SOURCE_STEP_DAMAGE;
+    }
     for (; self->surveyed_count < self->source.session_count; self->surveyed_count++) {
         struct lanes *lanes = &self->sessions[self->surveyed_count].lanes;
         enum source_step step = lanes_survey(lanes, err);
@@ -178,6 +189,7 @@ static void close_source(struct source *source)
     mem_free(self->storage.compressed.bytes);
     mem_free(self->sessions);
     mem_free(self->clocks);
+    inputs_deinit(&self->own_inputs);
     mem_free(self);
 }
 
@@ -191,9 +203,8 @@ static bool name_is_taken(const struct session *sessions, size_t index)
     return false;
 }
 
-static void name_session(struct session *sessions, size_t index, const char *path)
+static void name_session(struct session *sessions, size_t index, const char *base)
 {
-    const char *base = file_base_name(path);
     char *name = sessions[index].name;
     size_t length = utf8_repair(name, MAX_NAME_BYTES, (const uint8_t *)base, strlen(base));
     for (size_t copy = 2; name_is_taken(sessions, index); copy++) {
@@ -227,7 +238,8 @@ static bool check_not_repeated(const struct session *sessions, size_t index, str
     for (size_t i = 0; i < index; i++) {
         const struct etl_file *earlier = &sessions[i].lanes.file;
         if (earlier->header.stamp == file->header.stamp &&
-            file_is_same(earlier->path, file->path)) {
+            sessions[i].path != sessions[index].path &&
+            file_is_same(sessions[i].path, sessions[index].path)) {
             return error_set(err, ERROR_KIND_USAGE,
                              "it is the same file as %s, and its events would count twice",
                              earlier->path);
@@ -236,19 +248,54 @@ static bool check_not_repeated(const struct session *sessions, size_t index, str
     return true;
 }
 
-static bool add_session(struct etl_source *self, const char *path, struct error *err)
+static bool add_session(struct etl_source *self, const struct input *input, struct error *err)
 {
     size_t index = self->source.session_count++;
     struct lanes *lanes = &self->sessions[index].lanes;
     lanes->storage = &self->storage;
     lanes->session = (uint16_t)index;
-    if (!etl_file_open(&lanes->file, path, err) ||
+    self->sessions[index].path = input->path;
+    if (!etl_file_init(&lanes->file, input, err) ||
         !check_not_repeated(self->sessions, index, err)) {
-        return error_wrap(err, "open trace %s", path);
+        return error_wrap(err, "open trace %s", input->label);
     }
-    name_session(self->sessions, index, path);
+    name_session(self->sessions, index, input->name);
     assign_clock(self, index);
     return true;
+}
+
+static struct etl_source *create(struct error *err)
+{
+    struct etl_source *self = mem_zalloc(sizeof *self);
+    if (self == NULL) {
+        error_no_memory(err);
+        return NULL;
+    }
+    self->source = (struct source){
+        .next = next, .read_stats = read_stats, .progress = progress, .close = close_source};
+    return self;
+}
+
+/* Releases `self` on failure. */
+static struct source *start(struct etl_source *self, const struct inputs *inputs, struct error *err)
+{
+    self->inputs = inputs;
+    self->unreported = inputs->first_fault;
+    self->clocks = mem_calloc(inputs->count, sizeof *self->clocks);
+    self->sessions = etl_storage_alloc(&self->storage, inputs->count * sizeof *self->sessions, err);
+    bool ok = self->clocks != NULL && self->sessions != NULL;
+    if (!ok) {
+        error_no_memory(err);
+    }
+    for (const struct input *input = inputs->first; ok && input != NULL; input = input->next) {
+        ok = add_session(self, input, err);
+    }
+    if (!ok) {
+        close_source(&self->source);
+        return NULL;
+    }
+    self->merge.by_time = self->clock_count > 1;
+    return &self->source;
 }
 
 struct source *etl_source_open(const char *const *paths, size_t count, struct error *err)
@@ -258,26 +305,22 @@ struct source *etl_source_open(const char *const *paths, size_t count, struct er
                   ETL_SOURCE_MAX_FILES, count);
         return NULL;
     }
-    struct etl_source *self = mem_zalloc(sizeof *self);
+    struct etl_source *self = create(err);
     if (self == NULL) {
-        error_no_memory(err);
         return NULL;
     }
-    self->source = (struct source){
-        .next = next, .read_stats = read_stats, .progress = progress, .close = close_source};
-    self->clocks = mem_calloc(count, sizeof *self->clocks);
-    self->sessions = etl_storage_alloc(&self->storage, count * sizeof *self->sessions, err);
-    bool ok = self->clocks != NULL && self->sessions != NULL;
-    if (!ok) {
-        error_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        if (!inputs_add(&self->own_inputs, paths[i], err)) {
+            error_wrap(err, "open trace %s", paths[i]);
+            close_source(&self->source);
+            return NULL;
+        }
     }
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = add_session(self, paths[i], err);
-    }
-    if (!ok) {
-        close_source(&self->source);
-        return NULL;
-    }
-    self->merge.by_time = self->clock_count > 1;
-    return &self->source;
+    return start(self, &self->own_inputs, err);
+}
+
+struct source *etl_source_open_again(const struct source *first, struct error *err)
+{
+    struct etl_source *self = create(err);
+    return self == NULL ? NULL : start(self, ((const struct etl_source *)first)->inputs, err);
 }

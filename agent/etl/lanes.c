@@ -212,5 +212,4 @@ void lanes_deinit(struct lanes *lanes)
         buffer_reader_release(&lane->reader);
         etl_storage_free(lanes->storage, lane, sizeof *lane);
     }
-    etl_file_close(&lanes->file);
 }

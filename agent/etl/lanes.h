@@ -29,7 +29,7 @@ struct lane {
     struct etl_buffer queue[LANE_QUEUE_LENGTH];
 };
 
-/* The owner zeroes it, opens `file`, and sets the next three fields. */
+/* The owner zeroes it, initialises `file`, and sets the next three fields. */
 struct lanes {
     struct etl_file file;
     struct etl_storage *storage;
@@ -52,7 +52,6 @@ enum source_step lanes_survey(struct lanes *lanes, struct error *err);
 /* Moves to the lane's next event. The survey must have ended. */
 enum source_step lane_advance(struct lane *lane, struct error *err);
 
-/* Also closes the file. */
 void lanes_deinit(struct lanes *lanes);
 
 #endif

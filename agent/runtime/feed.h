@@ -10,12 +10,20 @@ struct feed {
     bool has_failed; /* The error is in `failure`. */
     struct error failure;
     uint64_t damage_count;
+    bool is_quiet; /* It logs no damage. */
     bool shows_progress;
     uint64_t next_draw_ns;
 };
 
-/* Call feed_close also after a failure. */
+/* Unpacks archives, and adds NAME.kernel.etl to NAME.etl with a line that says so. For a second
+ * pass, use feed_open_again. Call feed_close also after a failure. */
 bool feed_open(struct feed *feed, const char *const *paths, size_t count, struct error *err);
+
+/* Another feed of the same events from their start, for a pass before or beside that of `first`.
+ * It is cheap, since it shares the open and unpacked files, and it logs nothing. Close it before
+ * `first`, also after a failure. */
+bool feed_open_again(struct feed *feed, const struct feed *first, struct error *err);
+
 void feed_close(struct feed *feed);
 
 /* The slow path of feed_next. */

@@ -1,13 +1,10 @@
 """Input that is no trace is refused in one line; a damaged trace gives what is intact."""
 
-import gzip
-import io
 import json
 import lzma
 import random
 import re
 import struct
-import zipfile
 from collections import namedtuple
 
 import pytest
@@ -42,13 +39,6 @@ def all_records(data):
 
 def overwrite(data, offset, patch):
     return data[:offset] + patch + data[offset + len(patch):]
-
-
-def zipped(data):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as writer:
-        writer.writestr("trace.etl", data)
-    return archive.getvalue()
 
 
 @pytest.fixture(params=["summary", "replay"])
@@ -92,10 +82,8 @@ def assert_refused(done, path, cause):
     (lambda trace: b"time,event\r\n" * 100, "not an .etl trace"),
     (lambda trace: bytes(100000), "not an .etl trace"),
     (lambda trace: trace[:200], "incomplete"),
-    (zipped, "zip archive"),
-    (gzip.compress, "gunzip"),
     (lzma.compress, "xz -d"),
-], ids=["empty", "text", "zeros", "half-a-header", "zip", "gzip", "xz"])
+], ids=["empty", "text", "zeros", "half-a-header", "xz"])
 def test_other_content_is_refused(etwmeter, command, demo_trace, tmp_path, make, cause):
     path = tmp_path / "input.etl"
     path.write_bytes(make(demo_trace.read_bytes()[:65536]))

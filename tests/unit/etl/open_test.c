@@ -29,7 +29,7 @@ static const struct foreign_case {
            "header of its first record.\n"),
      "not an .etl trace"},
     {"zip", BYTES("PK\x03\x04\x14\0"), "zip archive"},
-    {"gzip", BYTES("\x1F\x8B\x08\0"), "gunzip"},
+    {"gzip", BYTES("\x1F\x8B\x08\0"), "archive is cut short"},
     {"xz", BYTES("\xFD\x37\x7A\x58\x5A\0"), "xz -d"},
     {"7z", BYTES("\x37\x7A\xBC\xAF\x27\x1C\0\x04"), "7z archive"},
     {"evtx", BYTES("ElfFile\0\0\0"), ".evtx"},

@@ -192,6 +192,7 @@ static bool add_events(struct loader *loader, const struct node *entry, struct s
                              schema->version);
         }
         schema->name = arena_strdup(&loader->set->arena, ids->items[i]->text);
+        schema->opcode_name = schema->kind == EVENT_KIND_CLASSIC ? schema->name : NULL;
         if (schema->name == NULL || !schema_set_add(loader->set, schema)) {
             return error_no_memory(loader->err);
         }
@@ -263,6 +264,9 @@ static bool read_provider(struct loader *loader, const char *name, const struct 
     }
     if (!schema_set_add_provider(loader->set, &schema.provider, name)) {
         return error_no_memory(loader->err);
+    }
+    if (schema.kind == EVENT_KIND_CLASSIC) {
+        schema.task_name = strchr(schema_set_provider_name(loader->set, &schema.provider), '/') + 1;
     }
     loader->parts = node_get(node, "parts");
     const struct node *events = node_get(node, "events");

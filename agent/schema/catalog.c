@@ -1,31 +1,13 @@
-#include "schema/catalog.h"
-
 #include "base/mem.h"
 #include "schema/builtin.h"
+#include "schema/catalog_state.h"
+#include "schema/decoder.h"
 #include "schema/event_info.h"
-#include "schema/learnt.h"
 #include "schema/manifest.h"
+#include "schema/unlisted.h"
+#include "schema/walk.h"
 
-enum { CACHE_BITS = 9, MAX_HOST_BYTES = 32 * 1024 * 1024 };
-
-/* The answer for one key. It is stale unless its generation is the current one. */
-struct cached {
-    struct schema_key key;
-    uint64_t generation;
-    const struct schema *schema;
-    uint32_t pid;
-    bool for_any_pid;
-};
-
-struct catalog {
-    struct learnt learnt;
-    struct schema_set user;
-    struct schema_set builtin;
-    const struct schema_host *host;
-    struct schema_set installed; /* What the host has told. */
-    struct map loaded;           /* The providers of which that is all; struct guid -> bool */
-    struct cached cache[1 << CACHE_BITS];
-};
+enum { MAX_HOST_BYTES = 32 * 1024 * 1024, MAX_EDITIONS = 16 };
 
 struct catalog *catalog_create(struct error *err)
 {
@@ -83,9 +65,8 @@ static const struct schema *prefer(const struct schema *first, const struct sche
     return first == NULL || (!has_layout(first) && has_layout(second)) ? second : first;
 }
 
-/* `embedded` is the trace's own schema, or NULL. */
-static const struct schema *choose(const struct catalog *catalog, struct schema_key key,
-                                   const struct schema *embedded)
+const struct schema *catalog_choose(const struct catalog *catalog, struct schema_key key,
+                                    const struct schema *embedded)
 {
     const struct schema *windows = prefer(embedded, schema_set_find(&catalog->installed, key));
     const struct schema *builtin = schema_set_find(&catalog->builtin, key);
@@ -95,28 +76,70 @@ static const struct schema *choose(const struct catalog *catalog, struct schema_
     return prefer(schema_set_find(&catalog->user, key), schema);
 }
 
-static const struct schema *find_for_any_process(const struct catalog *catalog,
-                                                 struct schema_key key)
+static void add_rival(struct catalog_answer *answer, const struct schema *schema)
 {
-    const struct schema *schema = choose(catalog, key, learnt_find_embedded(&catalog->learnt, key));
-
-    /* One recording may keep its events and their schemas in separate files. */
-    key.session = LEARNT_ANY_SESSION;
-    return prefer(schema, learnt_find_embedded(&catalog->learnt, key));
+    if (answer->rivals[0] == NULL) {
+        answer->rivals[0] = schema;
+    }
+    if (!has_layout(schema) || answer->count == CATALOG_MAX_RIVALS) {
+        return;
+    }
+    for (size_t i = 0; i < answer->count; i++) {
+        if (walk_is_alike(answer->rivals[i], schema)) {
+            return;
+        }
+    }
+    answer->rivals[answer->count++] = schema;
 }
 
-static void fill(struct catalog *catalog, struct cached *entry, struct schema_key key,
+static void add_rivals(const struct catalog *catalog, struct catalog_answer *answer)
+{
+    struct schema_key key = answer->key;
+    const struct schema *edition = schema_set_find(&catalog->user, key);
+    for (size_t i = 0; edition != NULL && i < MAX_EDITIONS; i++, edition = edition->replaced) {
+        add_rival(answer, edition);
+    }
+    const struct schema *builtin = schema_set_find(&catalog->builtin, key);
+    if (key.kind == EVENT_KIND_CLASSIC && builtin != NULL) {
+        add_rival(answer, builtin);
+        return;
+    }
+    add_rival(answer, learnt_find_embedded(&catalog->learnt, key));
+    add_rival(answer, schema_set_find(&catalog->installed, key));
+    add_rival(answer, builtin);
+    /* One recording may keep its events and their schemas in separate files. */
+    key.session = LEARNT_ANY_SESSION;
+    add_rival(answer, learnt_find_embedded(&catalog->learnt, key));
+}
+
+static void fill(struct catalog *catalog, struct catalog_answer *answer, struct schema_key key,
                  const struct event *event)
 {
     struct event_sources *sources = &catalog->learnt.event_sources;
-    const struct schema *schema = find_for_any_process(catalog, key);
-    bool for_any_pid =
-        has_layout(schema) || key.kind != EVENT_KIND_MANIFEST || sources->senders.count == 0;
-    const struct schema_set *sent = for_any_pid ? NULL : event_sources_find(sources, event);
+    *answer = (struct catalog_answer){
+        .key = key, .generation = catalog->learnt.generation, .pid = event->pid};
+    add_rivals(catalog, answer);
+    answer->for_any_pid =
+        answer->count > 0 || key.kind != EVENT_KIND_MANIFEST || sources->senders.count == 0;
+    const struct schema_set *sent = answer->for_any_pid ? NULL : event_sources_find(sources, event);
     if (sent != NULL) {
-        schema = prefer(schema, schema_set_find(sent, key));
+        add_rival(answer, schema_set_find(sent, key));
     }
-    *entry = (struct cached){key, catalog->learnt.generation, schema, event->pid, for_any_pid};
+}
+
+/* The first of those that fit best. */
+static const struct schema *settle(const struct catalog_answer *answer, const struct event *event)
+{
+    const struct schema *best = answer->count == 0 ? unlisted_find(event) : NULL;
+    enum decoder_fit best_fit = DECODER_FIT_NONE;
+    for (size_t i = 0; i < answer->count && best_fit != DECODER_FIT_WHOLE; i++) {
+        enum decoder_fit fit = decoder_fit(answer->rivals[i], event);
+        if (fit > best_fit) {
+            best = answer->rivals[i];
+            best_fit = fit;
+        }
+    }
+    return best != NULL ? best : answer->rivals[0];
 }
 
 const struct schema *catalog_find(struct catalog *catalog, const struct event *event)
@@ -127,14 +150,14 @@ const struct schema *catalog_find(struct catalog *catalog, const struct event *e
     struct schema_key key = {*event->provider, event->id, event->version, event->kind,
                              event->session};
     uint64_t selector = (uint64_t)event->session << 32 | (uint64_t)event->version << 16 | event->id;
-    struct cached *entry =
-        &catalog->cache[learnt_cache_index(event->provider, selector, CACHE_BITS)];
+    struct catalog_answer *entry =
+        &catalog->cache[learnt_cache_index(event->provider, selector, CATALOG_CACHE_BITS)];
     if (entry->generation != catalog->learnt.generation ||
         memcmp(&entry->key, &key, sizeof key) != 0 ||
         (!entry->for_any_pid && entry->pid != event->pid)) {
         fill(catalog, entry, key, event);
     }
-    return entry->schema;
+    return entry->count == 1 ? entry->rivals[0] : settle(entry, event);
 }
 
 void catalog_set_host(struct catalog *catalog, const struct schema_host *host)
@@ -161,9 +184,10 @@ static bool add_installed(struct catalog *catalog, const struct event *event, st
     if (set->arena.bytes > MAX_HOST_BYTES) {
         return error_set(err, ERROR_KIND_CORRUPT, "the host has too many schemas");
     }
-    if (!event_info_parse(&set->arena, info, &schema, err)) {
+    if (!event_info_parse(&set->arena, NULL, info, &schema, err)) {
         return false;
     }
+    schema.source = SCHEMA_SOURCE_HOST;
     if (event != NULL) {
         /* A MOF class may answer for several opcodes and versions. */
         schema.provider = *event->provider;
@@ -257,24 +281,4 @@ void catalog_suggest_provider(const struct catalog *catalog, struct suggestion *
 {
     offer_providers(&catalog->user, suggestion);
     offer_providers(&catalog->builtin, suggestion);
-}
-
-/* Whether no other configured schema hides this one. */
-static bool is_in_effect(const struct catalog *catalog, const struct schema *schema)
-{
-    return schema == choose(catalog, schema_key_of(schema), NULL);
-}
-
-void catalog_visit_schemas(const struct catalog *catalog, const struct guid *provider,
-                           void (*visit)(void *context, const struct schema *schema), void *context)
-{
-    const struct schema_set *sets[] = {&catalog->user, &catalog->installed, &catalog->builtin};
-    for (size_t i = 0; i < COUNT_OF(sets); i++) {
-        for (const struct schema **slot = map_oldest(&sets[i]->schemas); slot != NULL;
-             slot = map_newer(slot)) {
-            if (guid_equal(&(*slot)->provider, provider) && is_in_effect(catalog, *slot)) {
-                visit(context, *slot);
-            }
-        }
-    }
 }

@@ -13,8 +13,8 @@ struct catalog;
 struct catalog *catalog_create(struct error *err);
 void catalog_destroy(struct catalog *catalog);
 
-/* Loads a manifest, or each *.man and *.xml file of a folder. A later layout of an event replaces
- * an earlier one. After a failure the catalog may hold a part of the file. */
+/* Loads a manifest, or each *.man and *.xml file below a folder. A later layout of an event goes
+ * before an earlier one. After a failure the catalog may hold a part of the file. */
 bool catalog_load_manifests(struct catalog *catalog, const char *path, struct error *err);
 
 /* Lets the next two functions ask the host. Accepts NULL, as does a catalog without this call. */
@@ -50,7 +50,9 @@ void catalog_observe(struct catalog *catalog, const struct event *event);
 /* The event's schema, or NULL. A TraceLogging event is read by its own metadata. For the others
  * the order is: the user's manifests, schemas embedded in the same trace, the host's, the built-in
  * ones, those embedded in another trace, the manifest that the event's process sent. The built-in
- * kernel classes come right after the user's, and a schema whose layout is unknown last of all. */
+ * kernel classes come right after the user's, and a schema whose layout is unknown last of all.
+ * Where layouts differ, the first that ends with the payload wins, else the first whose fields are
+ * all there, else the first. */
 const struct schema *catalog_find(struct catalog *catalog, const struct event *event);
 
 /* Schemas in the trace that were malformed or over a limit. */

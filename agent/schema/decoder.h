@@ -58,6 +58,11 @@ struct decoder_result decoder_walk(struct decoder *decoder, const struct schema 
                                    const struct event *event, const struct decoder_visitor *visitor,
                                    void *context);
 
+/* Reports only the field at which a walk stands. */
+struct walk;
+void decoder_walk_field(struct decoder *decoder, struct walk *walk, size_t index,
+                        const struct decoder_visitor *visitor, void *context);
+
 /* What decoder_walk would find, at a fraction of the cost. `schema` may be NULL. */
 enum decoder_fit decoder_fit(const struct schema *schema, const struct event *event);
 

@@ -9,12 +9,17 @@ enum {
     AT_DESCRIPTOR = 32,
     AT_SOURCE = 48,
     AT_PROVIDER_NAME = 52,
+    AT_LEVEL_NAME = 56,
+    AT_CHANNEL_NAME = 60,
+    AT_KEYWORD_NAMES = 64,
     AT_TASK_NAME = 68,
     AT_OPCODE_NAME = 72,
+    AT_MESSAGE = 76,
     AT_PROPERTY_COUNT = 100,
     AT_TOP_COUNT = 104,
     AT_PROPERTIES = 112,
     PROPERTY_BYTES = 24,
+    IN_PROPERTY_MAP_NAME = 12,
 };
 
 enum { SOURCE_MANIFEST = 0, SOURCE_MOF = 1 };
@@ -39,8 +44,7 @@ static uint32_t u32_at(struct cursor info, size_t offset)
     return cursor_u32le(&rest);
 }
 
-/* Returns the length of the text at `offset`, less the spaces that Windows leaves at its end. */
-static size_t read_text(struct cursor info, uint32_t offset, char *out, size_t capacity)
+size_t event_info_text(struct cursor info, uint32_t offset, char *out, size_t capacity)
 {
     struct cursor text = from(info, offset);
     if (offset == 0 || text.overrun) {
@@ -48,7 +52,7 @@ static size_t read_text(struct cursor info, uint32_t offset, char *out, size_t c
     }
     size_t size = walk_text_size(text.next, text.left < 2 * capacity ? text.left : 2 * capacity, 2);
     size_t length = utf8_from_utf16le(out, capacity, text.next, size / 2);
-    while (length > 0 && out[length - 1] == ' ') {
+    while (length > 0 && strchr(" \r\n", out[length - 1]) != NULL) {
         length--;
     }
     return length;
@@ -59,18 +63,19 @@ size_t event_info_provider_name(struct cursor info, char out[SCHEMA_MAX_NAME_BYT
     /* A MOF class's events go by its GUID, not that of the provider that is named here. */
     bool is_class = u32_at(info, AT_SOURCE) == SOURCE_MOF;
     uint32_t offset = u32_at(info, is_class ? AT_TASK_NAME : AT_PROVIDER_NAME);
-    return read_text(info, offset, out, SCHEMA_MAX_NAME_BYTES);
+    return event_info_text(info, offset, out, SCHEMA_MAX_NAME_BYTES);
 }
 
 static const char *copy_event_name(struct arena *arena, struct cursor info, uint8_t opcode)
 {
     enum { PART_BYTES = SCHEMA_MAX_NAME_BYTES / 2 - 1 };
     char name[SCHEMA_MAX_NAME_BYTES];
-    size_t length = read_text(info, u32_at(info, AT_TASK_NAME), name, PART_BYTES);
+    size_t length = event_info_text(info, u32_at(info, AT_TASK_NAME), name, PART_BYTES);
     size_t start = length == 0 ? 0 : length + 1;
     name[length] = '/';
     size_t more =
-        opcode == 0 ? 0 : read_text(info, u32_at(info, AT_OPCODE_NAME), name + start, PART_BYTES);
+        opcode == 0 ? 0
+                    : event_info_text(info, u32_at(info, AT_OPCODE_NAME), name + start, PART_BYTES);
     return arena_copy(arena, name, more == 0 ? length : start + more);
 }
 
@@ -109,7 +114,7 @@ static bool read_property(struct arena *arena, struct cursor info, size_t index,
         field->out_type = out_type <= UINT8_MAX ? (uint8_t)out_type : FIELD_OUT_DEFAULT;
     }
     char name[SCHEMA_MAX_NAME_BYTES];
-    field->name = arena_copy(arena, name, read_text(info, name_offset, name, sizeof name));
+    field->name = arena_copy(arena, name, event_info_text(info, name_offset, name, sizeof name));
     return field->name != NULL || error_no_memory(err);
 }
 
@@ -118,18 +123,90 @@ static void read_descriptor(struct cursor info, bool is_classic, struct schema *
     struct cursor descriptor = from(info, AT_DESCRIPTOR);
     uint16_t id = cursor_u16le(&descriptor);
     schema->version = cursor_u8(&descriptor);
-    cursor_take(&descriptor, 1); /* The channel. */
+    schema->channel = cursor_u8(&descriptor);
     schema->level = cursor_u8(&descriptor);
     schema->opcode = cursor_u8(&descriptor);
-    cursor_take(&descriptor, 2); /* The task. */
+    schema->task = cursor_u16le(&descriptor);
     schema->keywords = cursor_u64le(&descriptor);
     schema->kind = is_classic ? EVENT_KIND_CLASSIC : EVENT_KIND_MANIFEST;
     schema->id = is_classic ? schema->opcode : id;
     memcpy(&schema->provider, info.next + (is_classic ? AT_EVENT_GUID : 0), sizeof(struct guid));
 }
 
-bool event_info_parse(struct arena *arena, struct cursor info, struct schema *schema,
-                      struct error *err)
+/* Leaves `*text` alone if there is none. False when memory runs out. */
+static bool copy_text(struct arena *arena, struct cursor info, uint32_t offset, size_t capacity,
+                      const char **text)
+{
+    char room[SCHEMA_MAX_MESSAGE_BYTES];
+    size_t length = event_info_text(info, offset, room, capacity);
+    if (length > 0) {
+        *text = arena_copy(arena, room, length);
+    }
+    return length == 0 || *text != NULL;
+}
+
+/* The names are listed from the lowest bit up, but a bit without a name leaves no gap. The top
+ * eight bits stand for channels. */
+static void match_keywords(struct schema_term *names, size_t count, uint64_t keywords)
+{
+    keywords &= UINT64_MAX >> 8;
+    if ((size_t)__builtin_popcountll(keywords) != count) {
+        return;
+    }
+    for (size_t i = 0; i < count; i++, keywords &= keywords - 1) {
+        names[i].value = keywords & ~(keywords - 1);
+    }
+}
+
+static bool copy_keywords(struct arena *arena, struct cursor info, struct schema *schema)
+{
+    struct schema_term names[64] = {0};
+    size_t count = 0;
+    for (uint32_t offset = u32_at(info, AT_KEYWORD_NAMES); count < COUNT_OF(names); count++) {
+        if (!copy_text(arena, info, offset, SCHEMA_MAX_NAME_BYTES, &names[count].name)) {
+            return false;
+        }
+        if (names[count].name == NULL) {
+            break;
+        }
+        struct cursor text = from(info, offset);
+        offset += (uint32_t)walk_text_size(text.next, text.left, 2) + 2;
+    }
+    match_keywords(names, count, schema->keywords);
+    struct schema_term *copy = arena_array(arena, count, sizeof *copy);
+    if (copy != NULL) {
+        schema->keyword_names = memcpy(copy, names, count * sizeof *copy);
+        schema->keyword_count = count;
+    }
+    return copy != NULL;
+}
+
+static bool copy_names(struct arena *arena, struct cursor info, struct schema *schema)
+{
+    enum { NAME = SCHEMA_MAX_NAME_BYTES };
+    return copy_text(arena, info, u32_at(info, AT_LEVEL_NAME), NAME, &schema->level_name) &&
+           copy_text(arena, info, u32_at(info, AT_CHANNEL_NAME), NAME, &schema->channel_name) &&
+           copy_text(arena, info, u32_at(info, AT_TASK_NAME), NAME, &schema->task_name) &&
+           copy_text(arena, info, u32_at(info, AT_OPCODE_NAME), NAME, &schema->opcode_name) &&
+           copy_text(arena, info, u32_at(info, AT_MESSAGE), SCHEMA_MAX_MESSAGE_BYTES,
+                     &schema->message) &&
+           copy_keywords(arena, info, schema);
+}
+
+static void link_maps(struct map_store *maps, struct cursor info, const struct layout *layout)
+{
+    struct guid provider;
+    memcpy(&provider, info.next, sizeof provider);
+    for (size_t i = 0; maps != NULL && i < layout->count; i++) {
+        uint32_t name = u32_at(info, AT_PROPERTIES + i * PROPERTY_BYTES + IN_PROPERTY_MAP_NAME);
+        if (name != 0 && layout->fields[i].in_type != FIELD_IN_STRUCT) {
+            layout->fields[i].map = map_store_get(maps, &provider, info, name);
+        }
+    }
+}
+
+bool event_info_parse(struct arena *arena, struct map_store *maps, struct cursor info,
+                      struct schema *schema, struct error *err)
 {
     uint32_t source = u32_at(info, AT_SOURCE);
     struct layout layout = {.top_count = u32_at(info, AT_TOP_COUNT),
@@ -145,10 +222,11 @@ bool event_info_parse(struct arena *arena, struct cursor info, struct schema *sc
         return error_set(err, ERROR_KIND_CORRUPT, "the schema is not of a manifest or MOF event");
     }
     layout.fields = arena_array(arena, layout.count, sizeof *layout.fields);
-    *schema = (struct schema){.fields = layout.fields, .top_count = layout.top_count};
+    *schema = (struct schema){
+        .fields = layout.fields, .top_count = layout.top_count, .source = SCHEMA_SOURCE_EMBEDDED};
     read_descriptor(info, source == SOURCE_MOF, schema);
     schema->name = copy_event_name(arena, info, schema->opcode);
-    if (layout.fields == NULL || schema->name == NULL) {
+    if (layout.fields == NULL || schema->name == NULL || !copy_names(arena, info, schema)) {
         return error_no_memory(err);
     }
     for (size_t i = 0; i < layout.count; i++) {
@@ -156,5 +234,6 @@ bool event_info_parse(struct arena *arena, struct cursor info, struct schema *sc
             return false;
         }
     }
+    link_maps(maps, info, &layout);
     return layout_finish(&layout, err);
 }

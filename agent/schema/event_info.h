@@ -5,13 +5,17 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "schema/schema.h"
+#include "schema/map_store.h"
 
-/* The names and fields live in `arena`. */
-bool event_info_parse(struct arena *arena, struct cursor info, struct schema *schema,
-                      struct error *err);
+/* The names and fields live in `arena`. Without `maps`, no field has a map. */
+bool event_info_parse(struct arena *arena, struct map_store *maps, struct cursor info,
+                      struct schema *schema, struct error *err);
 
 /* Writes the provider's name without a terminator, and returns its length: 0 if there is none. */
 size_t event_info_provider_name(struct cursor info, char out[SCHEMA_MAX_NAME_BYTES]);
+
+/* Writes the UTF-16 text at `offset` as UTF-8, without a terminator or the white space that Windows
+ * leaves at its end, and returns its length. */
+size_t event_info_text(struct cursor info, uint32_t offset, char *out, size_t capacity);
 
 #endif

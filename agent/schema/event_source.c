@@ -19,7 +19,7 @@ struct partial {
 };
 
 struct manifest {
-    struct schema_set set;
+    struct schema_set set; /* First, so that its address is that of the entry. */
     bool is_valid;
 };
 
@@ -113,7 +113,8 @@ static bool parse(struct event_sources *sources, struct manifest *manifest, cons
     struct error err;
     size_t provider_count = 0;
     schema_set_init(set);
-    manifest->is_valid = manifest_parse(set, &input, &provider_count, &err);
+    manifest->is_valid =
+        manifest_parse(set, SCHEMA_SOURCE_EVENT_SOURCE, &input, &provider_count, &err);
     if (!manifest->is_valid) {
         schema_set_deinit(set);
         schema_set_init(set);
@@ -217,4 +218,10 @@ const struct schema_set *event_sources_find(struct event_sources *sources,
     }
     map_touch(&sources->senders, slot);
     return *slot;
+}
+
+const struct schema_set *event_sources_next(const struct event_sources *sources,
+                                            const struct schema_set *set)
+{
+    return set == NULL ? map_oldest(&sources->manifests) : map_newer(set);
 }

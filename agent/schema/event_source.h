@@ -40,4 +40,8 @@ bool event_sources_add_chunk(struct event_sources *sources, const struct event *
 const struct schema_set *event_sources_find(struct event_sources *sources,
                                             const struct event *event);
 
+/* Steps through the distinct manifests, from NULL to NULL. */
+const struct schema_set *event_sources_next(const struct event_sources *sources,
+                                            const struct schema_set *set);
+
 #endif

@@ -138,10 +138,16 @@ static struct value read_time(const struct schema_field *field, struct field_pla
 struct value field_read(const struct schema_field *field, struct field_place place,
                         struct scratch *scratch)
 {
-    if (place.bytes == NULL) {
+    if (place.bytes == NULL || field->value_type == VALUE_NULL) {
         return value_null();
     }
-    switch (field->value_type) {
+    return field_read_element(field, place, scratch);
+}
+
+struct value field_read_element(const struct schema_field *field, struct field_place place,
+                                struct scratch *scratch)
+{
+    switch (field->element_type) {
     case VALUE_INT:
         return read_integer(field, place);
     case VALUE_BOOL:

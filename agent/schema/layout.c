@@ -170,7 +170,8 @@ bool layout_finish(const struct layout *layout, struct error *err)
         join_characters(field);
         settle_length(field, i + 1 == layout->top_count);
         bool is_array = field->count.kind != EXTENT_NONE;
-        field->value_type = (uint8_t)(is_array ? VALUE_NULL : element_value_type(field));
+        field->element_type = (uint8_t)element_value_type(field);
+        field->value_type = is_array ? (uint8_t)VALUE_NULL : field->element_type;
     }
     struct check check = {.layout = layout, .err = err};
     return check_run(&check, 0, layout->top_count, 0);

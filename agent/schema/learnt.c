@@ -7,13 +7,17 @@
 /* The class and opcode of the records that merging adds to describe events. */
 static const struct guid metadata_class =
     GUID_INIT(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
-enum { EVENT_INFO_OPCODE = 32 };
+enum { EVENT_INFO_OPCODE = 32, MAP_INFO_OPCODE = 33 };
+
+static schema_parser parse_event_info;
+static schema_parser parse_metadata;
 
 void learnt_init(struct learnt *learnt)
 {
     learnt->generation = 1;
-    schema_store_init(&learnt->embedded);
-    schema_store_init(&learnt->tracelogging);
+    schema_store_init(&learnt->embedded, parse_event_info, &learnt->maps);
+    map_store_init(&learnt->maps);
+    schema_store_init(&learnt->tracelogging, parse_metadata, NULL);
     event_sources_init(&learnt->event_sources);
     map_init(&learnt->bindings, sizeof(const struct schema *));
     map_init(&learnt->names, sizeof(const char *));
@@ -28,6 +32,7 @@ void learnt_deinit(struct learnt *learnt)
     event_sources_deinit(&learnt->event_sources);
     schema_store_deinit(&learnt->tracelogging);
     schema_store_deinit(&learnt->embedded);
+    map_store_deinit(&learnt->maps);
 }
 
 /* The first name stays. False if there was no room for it. */
@@ -63,10 +68,11 @@ static void observe_traits(struct learnt *learnt, const struct event *event)
     }
 }
 
-static bool parse_event_info(const struct event *event, struct arena *arena, struct schema *schema,
-                             struct error *err)
+static bool parse_event_info(void *maps, const struct event *event, struct arena *arena,
+                             struct schema *schema, struct error *err)
 {
-    return event_info_parse(arena, cursor_over(event->payload, event->payload_size), schema, err);
+    return event_info_parse(arena, maps, cursor_over(event->payload, event->payload_size), schema,
+                            err);
 }
 
 /* Traces from different hosts may describe one event differently, so each keeps its own. */
@@ -88,8 +94,7 @@ static bool bind_schema(struct learnt *learnt, const struct schema *schema, uint
 static void observe_event_info(struct learnt *learnt, const struct event *event)
 {
     struct cursor info = cursor_over(event->payload, event->payload_size);
-    const struct stored_schema *stored =
-        schema_store_get(&learnt->embedded, info, parse_event_info, event);
+    const struct stored_schema *stored = schema_store_get(&learnt->embedded, info, event);
     if (stored == NULL || !stored->is_valid) {
         return;
     }
@@ -98,6 +103,16 @@ static void observe_event_info(struct learnt *learnt, const struct event *event)
     learnt->refused += !bind_schema(learnt, &stored->schema, event->session) ||
                        !bind_schema(learnt, &stored->schema, LEARNT_ANY_SESSION);
     learnt->refused += !learn_name(learnt, &stored->schema.provider, name);
+}
+
+static void observe_metadata(struct learnt *learnt, const struct event *event)
+{
+    if (event->id == EVENT_INFO_OPCODE) {
+        observe_event_info(learnt, event);
+    } else {
+        learnt->refused +=
+            !map_store_add(&learnt->maps, cursor_over(event->payload, event->payload_size));
+    }
 }
 
 static void observe_chunk(struct learnt *learnt, const struct event *event)
@@ -118,9 +133,10 @@ void learnt_observe(struct learnt *learnt, const struct event *event)
     if (event->extended_size != 0) {
         observe_traits(learnt, event);
     }
-    if (event->id == EVENT_INFO_OPCODE && event->kind == EVENT_KIND_CLASSIC &&
-        !learnt->ignores_embedded && guid_equal(event->provider, &metadata_class)) {
-        observe_event_info(learnt, event);
+    if ((event->id == EVENT_INFO_OPCODE || event->id == MAP_INFO_OPCODE) &&
+        event->kind == EVENT_KIND_CLASSIC && !learnt->ignores_embedded &&
+        guid_equal(event->provider, &metadata_class)) {
+        observe_metadata(learnt, event);
     } else if (event->id == EVENT_SOURCE_CHUNK_ID && event->kind == EVENT_KIND_MANIFEST &&
                event->opcode == EVENT_SOURCE_CHUNK_OPCODE) {
         observe_chunk(learnt, event);
@@ -133,10 +149,14 @@ const struct schema *learnt_find_embedded(const struct learnt *learnt, struct sc
     return slot == NULL ? NULL : *slot;
 }
 
-static bool parse_metadata(const struct event *event, struct arena *arena, struct schema *schema,
-                           struct error *err)
+static bool parse_metadata(void *context, const struct event *event, struct arena *arena,
+                           struct schema *schema, struct error *err)
 {
+    (void)context;
     *schema = (struct schema){.provider = *event->provider,
+                              .source = SCHEMA_SOURCE_TRACELOGGING,
+                              .task = event->task,
+                              .channel = event->channel,
                               .kind = EVENT_KIND_TRACELOGGING,
                               .version = event->version,
                               .level = event->level,
@@ -169,8 +189,7 @@ static const struct stored_schema *store_metadata(struct learnt *learnt, const s
         return NULL;
     }
     return schema_store_get(&learnt->tracelogging,
-                            cursor_over(description->data, description->length), parse_metadata,
-                            event);
+                            cursor_over(description->data, description->length), event);
 }
 
 /* The size and the start of the name, which tell most events of a provider apart. */

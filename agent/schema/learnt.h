@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "schema/event_source.h"
+#include "schema/map_store.h"
 #include "schema/schema_store.h"
 
 enum {
@@ -20,6 +21,7 @@ struct learnt {
     bool ignores_embedded;
 
     struct schema_store embedded;
+    struct map_store maps;
     struct map bindings; /* struct schema_key -> const struct schema *, one of `embedded` */
     struct event_sources event_sources;
 

@@ -6,6 +6,9 @@
 #include "base/suggestion.h"
 #include "base/text.h"
 #include "schema/manifest_template.h"
+#include "schema/schema_files.h"
+
+enum { FIRST_OWN_CHANNEL = 16 };
 
 /* Those that Windows defines for every manifest. */
 static const struct {
@@ -43,12 +46,15 @@ static const struct {
 struct definition {
     const struct xml_element *element;
     const char *name;
-    uint64_t value;       /* Of a level, opcode or keyword. */
-    struct layout layout; /* Of a template, once an event has used it. */
+    struct schema_term term; /* Of all but a template. Its name is in the set's arena. */
+    struct layout layout;    /* Of a template, once an event has used it. */
 };
 
 struct reader {
     struct schema_set *set;
+    struct schema blank; /* What the events of one provider share. */
+    struct manifest_text texts;
+    uint64_t next_channel;
     struct error *err;
     const struct xml_element *culprit; /* What an error is about. */
     struct map definitions;            /* Those of one provider. */
@@ -120,28 +126,86 @@ static const char *attribute_or_empty(const struct xml_element *element, const c
     return text == NULL ? "" : text;
 }
 
-static bool define(struct reader *reader, const struct xml_element *element)
+static const struct term_element {
+    const char *name;
+    const char *list;
+    enum schema_term_kind kind;
+    uint64_t max;
+} term_elements[] = {
+    {"keyword", "keywords", SCHEMA_TERM_KEYWORD, UINT64_MAX},
+    {"level", "levels", SCHEMA_TERM_LEVEL, UINT8_MAX},
+    {"task", "tasks", SCHEMA_TERM_TASK, UINT16_MAX},
+    {"opcode", "opcodes", SCHEMA_TERM_OPCODE, UINT8_MAX},
+    {"channel", "channels", SCHEMA_TERM_CHANNEL, UINT8_MAX},
+    {"importChannel", "channels", SCHEMA_TERM_CHANNEL, UINT8_MAX},
+};
+
+static bool define(struct reader *reader, const struct xml_element *element, const char *kind,
+                   const char *name, struct schema_term term)
 {
-    bool is_template = xml_is(element, "template");
-    bool is_keyword = xml_is(element, "keyword");
-    const char *name = require(reader, element, is_template ? "tid" : "name");
-    uint64_t value = 0;
-    if (name == NULL ||
-        (!is_template && !read_number(reader, element, is_keyword ? "mask" : "value",
-                                      is_keyword ? UINT64_MAX : UINT8_MAX, &value))) {
-        return false;
-    }
     const struct xml_element *owner = element->parent->parent;
     const char *task = xml_is(owner, "task") ? attribute_or_empty(owner, "name") : "";
-    struct definition *definition =
-        find_definition(reader, element->name, task, name, strlen(name));
+    struct definition *definition = find_definition(reader, kind, task, name, strlen(name));
     if (definition == NULL && !reader->text.failed) {
         definition = map_insert(&reader->definitions, reader->text.data, reader->text.length);
     }
     if (definition == NULL) {
         return error_no_memory(reader->err);
     }
-    *definition = (struct definition){.element = element, .name = name, .value = value};
+    *definition = (struct definition){.element = element, .name = name, .term = term};
+    return true;
+}
+
+/* Windows has fixed numbers for its own logs, and counts the others from 16. */
+static uint64_t assign_channel(struct reader *reader, const char *name)
+{
+    static const char *const logs[] = {"System", "Application", "Security"};
+    enum { FIRST_LOG = 8 };
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        if (strcmp(name, logs[i]) == 0) {
+            return FIRST_LOG + i;
+        }
+    }
+    return reader->next_channel++;
+}
+
+static bool define_term(struct reader *reader, const struct xml_element *element,
+                        const struct term_element *type)
+{
+    bool is_channel = type->kind == SCHEMA_TERM_CHANNEL;
+    const char *attribute = type->kind == SCHEMA_TERM_KEYWORD ? "mask" : "value";
+    const char *name = require(reader, element, "name");
+    struct schema_term term = {0};
+    if (name == NULL) {
+        return false;
+    }
+    if (is_channel && xml_attribute(element, attribute) == NULL) {
+        term.value = assign_channel(reader, name);
+    } else if (!read_number(reader, element, attribute, type->max, &term.value)) {
+        return false;
+    }
+    term.name = layout_copy_name(&reader->set->arena, (const uint8_t *)name, strlen(name));
+    if (term.name == NULL ||
+        !schema_set_add_term(reader->set, &reader->blank.provider, type->kind, term)) {
+        return error_no_memory(reader->err);
+    }
+    const char *chid = xml_attribute(element, "chid");
+    return define(reader, element, is_channel ? "channel" : type->name, name, term) &&
+           (chid == NULL || define(reader, element, "channel", chid, term));
+}
+
+static bool define_if_named(struct reader *reader, const struct xml_element *element)
+{
+    if (xml_is(element, "template") && xml_is(element->parent, "templates")) {
+        const char *name = require(reader, element, "tid");
+        return name != NULL && define(reader, element, "template", name, (struct schema_term){0});
+    }
+    for (size_t i = 0; i < COUNT_OF(term_elements); i++) {
+        const struct term_element *type = &term_elements[i];
+        if (xml_is(element, type->name) && xml_is(element->parent, type->list)) {
+            return define_term(reader, element, type);
+        }
+    }
     return true;
 }
 
@@ -154,19 +218,25 @@ static bool assume(const char *element, const char *name, size_t length, uint64_
         *value = UINT8_MAX;
         return true;
     }
+    if (strcmp(element, "task") == 0 || strcmp(element, "channel") == 0) {
+        return true; /* Neither selects or enables an event. */
+    }
     /* Windows keeps adding keywords of its own, such as ms:Telemetry. They add no bit here. */
     return strcmp(element, "keyword") == 0 && has_prefix;
 }
 
-/* Finds the value of a level, an opcode or one keyword. */
+/* Finds a level, task, opcode, channel or one keyword. One that is assumed has no name. */
 static bool resolve(struct reader *reader, const char *element, const char *task, const char *name,
-                    size_t length, uint64_t *value)
+                    size_t length, struct schema_term *term)
 {
     const struct definition *own = find_definition(reader, element, task, name, length);
     if (own == NULL) {
         own = find_definition(reader, element, "", name, length);
     }
-    *value = own == NULL ? 0 : own->value;
+    if (reader->text.failed) {
+        return error_no_memory(reader->err);
+    }
+    *term = own == NULL ? (struct schema_term){0} : own->term;
     if (own != NULL || length == 0) {
         return true;
     }
@@ -174,36 +244,65 @@ static bool resolve(struct reader *reader, const char *element, const char *task
         const char *standard = standard_names[i].name;
         if (strncmp(standard, name, length) == 0 && standard[length] == '\0' &&
             strcmp(standard_names[i].element, element) == 0) {
-            *value = standard_names[i].value;
+            *term = (struct schema_term){standard_names[i].value, xml_local_name(standard)};
             return true;
         }
     }
-    return assume(element, name, length, value) || fail_on_name(reader, element, name, length);
+    return assume(element, name, length, &term->value) ||
+           fail_on_name(reader, element, name, length);
 }
 
-static bool read_byte(struct reader *reader, const struct xml_element *event, const char *attribute,
-                      uint8_t *byte)
+static bool read_term(struct reader *reader, const struct xml_element *event, const char *attribute,
+                      struct schema_term *term)
 {
     const char *name = attribute_or_empty(event, attribute);
-    uint64_t value = 0;
+    return manifest_parse_number(name, UINT8_MAX, &term->value) ||
+           resolve(reader, attribute, attribute_or_empty(event, "task"), name, strlen(name), term);
+}
+
+static bool read_terms(struct reader *reader, const struct xml_element *event,
+                       struct schema *schema)
+{
+    struct schema_term level = {0};
+    struct schema_term opcode = {0};
+    struct schema_term task = {0};
+    struct schema_term channel = {0};
     bool ok =
-        manifest_parse_number(name, UINT8_MAX, &value) ||
-        resolve(reader, attribute, attribute_or_empty(event, "task"), name, strlen(name), &value);
-    *byte = (uint8_t)value;
+        read_term(reader, event, "level", &level) && read_term(reader, event, "opcode", &opcode) &&
+        read_term(reader, event, "task", &task) && read_term(reader, event, "channel", &channel);
+    schema->level = (uint8_t)level.value;
+    schema->level_name = level.name;
+    schema->opcode = (uint8_t)opcode.value;
+    schema->opcode_name = opcode.name;
+    schema->task = (uint16_t)task.value;
+    schema->task_name = task.name;
+    schema->channel = (uint8_t)channel.value;
+    schema->channel_name = channel.name;
     return ok;
 }
 
-static bool read_keywords(struct reader *reader, const char *names, uint64_t *keywords)
+static bool read_keywords(struct reader *reader, const char *names, struct schema *schema)
 {
+    struct schema_term named[64];
+    size_t count = 0;
     for (names += strspn(names, " "); *names != '\0'; names += strspn(names, " ")) {
         size_t length = strcspn(names, " ");
-        uint64_t mask = 0;
-        if (!resolve(reader, "keyword", "", names, length, &mask)) {
+        struct schema_term keyword = {0};
+        if (!resolve(reader, "keyword", "", names, length, &keyword)) {
             return false;
         }
-        *keywords |= mask;
+        if (keyword.name != NULL && count < COUNT_OF(named)) {
+            named[count++] = keyword;
+        }
+        schema->keywords |= keyword.value;
         names += length;
     }
+    struct schema_term *copy = arena_array(&reader->set->arena, count, sizeof *copy);
+    if (copy == NULL) {
+        return error_no_memory(reader->err);
+    }
+    schema->keyword_names = memcpy(copy, named, count * sizeof *copy);
+    schema->keyword_count = count;
     return true;
 }
 
@@ -240,7 +339,7 @@ static bool read_template(struct reader *reader, const char *name, struct schema
         return fail_on_name(reader, "template", name, strlen(name));
     }
     if (template->layout.fields == NULL &&
-        !manifest_template_read(&reader->set->arena, template->element, &template->layout,
+        !manifest_template_read(&reader->texts, template->element, &template->layout,
                                 &reader->culprit, reader->err)) {
         return false;
     }
@@ -249,35 +348,26 @@ static bool read_template(struct reader *reader, const char *name, struct schema
     return true;
 }
 
-static bool read_event(struct reader *reader, const struct xml_element *event,
-                       const struct guid *provider)
+static bool read_event(struct reader *reader, const struct xml_element *event)
 {
-    struct schema schema = {.provider = *provider, .kind = EVENT_KIND_MANIFEST};
+    struct schema schema = reader->blank;
     uint64_t id = 0;
     uint64_t version = 0;
     bool ok = read_number(reader, event, "value", UINT32_MAX, &id) &&
               (xml_attribute(event, "version") == NULL ||
                read_number(reader, event, "version", UINT8_MAX, &version)) &&
-              read_byte(reader, event, "level", &schema.level) &&
-              read_byte(reader, event, "opcode", &schema.opcode) &&
-              read_keywords(reader, attribute_or_empty(event, "keywords"), &schema.keywords) &&
+              read_terms(reader, event, &schema) &&
+              read_keywords(reader, attribute_or_empty(event, "keywords"), &schema) &&
               read_name(reader, event, &schema) &&
               read_template(reader, attribute_or_empty(event, "template"), &schema);
     schema.id = (uint16_t)id; /* An event log message has severity and facility above its id. */
     schema.version = (uint16_t)version;
-    return ok && (schema_set_add(reader->set, &schema) || error_no_memory(reader->err));
+    return ok && ((manifest_text_message(&reader->texts, event, &schema.message) &&
+                   schema_set_add(reader->set, &schema)) ||
+                  error_no_memory(reader->err));
 }
 
-static bool is_definition(const struct xml_element *element)
-{
-    return (xml_is(element, "template") && xml_is(element->parent, "templates")) ||
-           (xml_is(element, "keyword") && xml_is(element->parent, "keywords")) ||
-           (xml_is(element, "opcode") && xml_is(element->parent, "opcodes")) ||
-           (xml_is(element, "level") && xml_is(element->parent, "levels"));
-}
-
-static bool read_contents(struct reader *reader, const struct xml_element *provider,
-                          const struct guid *guid)
+static bool read_contents(struct reader *reader, const struct xml_element *provider)
 {
     for (const struct xml_element *at = xml_following(provider, provider); at != NULL;
          at = xml_following(at, provider)) {
@@ -285,13 +375,13 @@ static bool read_contents(struct reader *reader, const struct xml_element *provi
         if (xml_is(at, "provider") && xml_is(at->parent, "events")) {
             return error_set(reader->err, ERROR_KIND_USAGE, "a provider is inside another");
         }
-        if (is_definition(at) && !define(reader, at)) {
+        if (!define_if_named(reader, at)) {
             return false;
         }
     }
     for (const struct xml_element *at = provider; at != NULL; at = xml_following(at, provider)) {
         reader->culprit = at;
-        if (xml_is(at, "event") && xml_is(at->parent, "events") && !read_event(reader, at, guid)) {
+        if (xml_is(at, "event") && xml_is(at->parent, "events") && !read_event(reader, at)) {
             return false;
         }
     }
@@ -310,22 +400,27 @@ static bool read_provider(struct reader *reader, const struct xml_element *provi
     if (!guid_parse(guid_text, &guid)) {
         return error_set(reader->err, ERROR_KIND_USAGE, "'%s' is not a GUID", guid_text);
     }
-    if (!schema_set_add_provider(reader->set, &guid, name)) {
+    if (!schema_set_add_provider(reader->set, &guid, name) ||
+        !manifest_text_enter_provider(&reader->texts, provider)) {
         return error_no_memory(reader->err);
     }
+    reader->blank.provider = guid;
+    reader->next_channel = FIRST_OWN_CHANNEL;
     map_init(&reader->definitions, sizeof(struct definition));
-    bool ok = read_contents(reader, provider, &guid);
+    bool ok = read_contents(reader, provider);
     map_deinit(&reader->definitions);
     return ok;
 }
 
-bool manifest_parse(struct schema_set *set, const struct xml_input *input, size_t *provider_count,
-                    struct error *err)
+bool manifest_parse(struct schema_set *set, enum schema_source source,
+                    const struct xml_input *input, size_t *provider_count, struct error *err)
 {
     struct arena tree = {0};
-    struct reader reader = {.set = set, .err = err};
+    struct reader reader = {
+        .set = set, .blank = {.kind = EVENT_KIND_MANIFEST, .source = (uint8_t)source}, .err = err};
     const struct xml_element *root = xml_parse(&tree, input, err);
-    bool ok = root != NULL;
+    bool ok = root != NULL &&
+              (manifest_text_init(&reader.texts, &set->arena, root) || error_no_memory(err));
     for (const struct xml_element *at = root; ok && at != NULL; at = xml_following(at, root)) {
         /* Performance counters have <provider> elements too, under <counters>. */
         if (xml_is(at, "provider") && (at == root || xml_is(at->parent, "events"))) {
@@ -334,6 +429,7 @@ bool manifest_parse(struct schema_set *set, const struct xml_input *input, size_
             ++*provider_count;
         }
     }
+    manifest_text_deinit(&reader.texts);
     buffer_deinit(&reader.text);
     arena_deinit(&tree);
     return ok;
@@ -342,45 +438,25 @@ bool manifest_parse(struct schema_set *set, const struct xml_input *input, size_
 struct load {
     struct schema_set *set;
     size_t provider_count;
-    bool file_failed; /* So the error names its file already. */
 };
 
-static bool fail_on_path(const char *path, struct error *err)
+static bool parse_file(void *context, const char *path, const struct buffer *text,
+                       struct error *err)
 {
-    err->kind = err->kind == ERROR_KIND_MEMORY ? ERROR_KIND_MEMORY : ERROR_KIND_USAGE;
-    return error_wrap(err, "read manifest %s", path);
-}
-
-static bool load_file(struct load *load, const char *path, struct error *err)
-{
-    struct buffer text = {0};
-    bool ok = file_read_text(path, MANIFEST_MAX_BYTES, &text, err) || fail_on_path(path, err);
-    struct xml_input input = {path, text.data, text.length, MANIFEST_MAX_ELEMENTS};
-    ok = ok && manifest_parse(load->set, &input, &load->provider_count, err);
-    buffer_deinit(&text);
-    load->file_failed = !ok;
-    return ok;
-}
-
-static bool load_entry(void *context, const char *path, struct error *err)
-{
-    bool is_manifest = text_ends_with_nocase(path, ".man") || text_ends_with_nocase(path, ".xml");
-    return !is_manifest || file_is_folder(path) || load_file(context, path, err);
+    struct load *load = context;
+    struct xml_input input = {path, text->data, text->length, MANIFEST_MAX_ELEMENTS};
+    return manifest_parse(load->set, SCHEMA_SOURCE_MANIFEST, &input, &load->provider_count, err);
 }
 
 bool manifest_load(struct schema_set *set, const char *path, struct error *err)
 {
+    static const char *const suffixes[] = {".man", ".xml", NULL};
     struct load load = {.set = set};
-    bool is_folder = file_is_folder(path);
-    if (!(is_folder ? file_list_folder(path, load_entry, &load, err)
-                    : load_file(&load, path, err))) {
-        return !load.file_failed && fail_on_path(path, err);
-    }
-    if (load.provider_count == 0) {
-        return error_set(err, ERROR_KIND_USAGE, "%s: %s", path,
-                         is_folder ? "no *.man or *.xml file in this folder describes an event "
-                                     "provider; subfolders are not searched"
-                                   : "not a manifest: it describes no event provider");
-    }
-    return true;
+    return schema_files_load(&(struct schema_files){"manifest", suffixes, parse_file, &load}, path,
+                             err) &&
+           (load.provider_count > 0 ||
+            error_set(err, ERROR_KIND_USAGE, "%s: %s", path,
+                      file_is_folder(path)
+                          ? "no *.man or *.xml file in this folder describes an event provider"
+                          : "not a manifest: it describes no event provider"));
 }

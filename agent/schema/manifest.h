@@ -5,14 +5,14 @@
 #include "schema/schema_set.h"
 #include "schema/xml.h"
 
-enum { MANIFEST_MAX_BYTES = 16 * 1024 * 1024, MANIFEST_MAX_ELEMENTS = 250000 };
+enum { MANIFEST_MAX_ELEMENTS = 250000 };
 
 /* Adds every event provider of the document, under whatever root, and adds their number to
  * `*provider_count`. After a failure the set may hold some of them. */
-bool manifest_parse(struct schema_set *set, const struct xml_input *input, size_t *provider_count,
-                    struct error *err);
+bool manifest_parse(struct schema_set *set, enum schema_source source,
+                    const struct xml_input *input, size_t *provider_count, struct error *err);
 
-/* The same for a file, or each *.man and *.xml file of a folder. Finding no provider is an
+/* The same for a file, or each *.man and *.xml file below a folder. Finding no provider is an
  * error. */
 bool manifest_load(struct schema_set *set, const char *path, struct error *err);
 

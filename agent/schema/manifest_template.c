@@ -16,6 +16,7 @@ static const struct type_name in_types[] = {
     {"win:Binary", 14}, {"win:GUID", 15}, {"win:Pointer", 16}, {"win:FILETIME", 17},
     {"win:SYSTEMTIME", 18}, {"win:SID", 19}, {"win:HexInt32", 20}, {"win:HexInt64", 21},
     {"win:CountedUnicodeString", 22}, {"win:CountedAnsiString", 23}, {"win:CountedBinary", 25},
+    {"win:CountedString", 22},
     {NULL, 0},
 };
 
@@ -35,7 +36,7 @@ static const struct type_name out_types[] = {
 /* clang-format on */
 
 struct reader {
-    struct arena *arena;
+    struct manifest_text *text;
     struct layout *layout;
     const struct xml_element **culprit;
     struct error *err;
@@ -154,8 +155,8 @@ static bool read_field(struct reader *reader, const struct scope *scope,
     if (name == NULL) {
         return error_set(reader->err, ERROR_KIND_USAGE, "<%s> has no name", element->name);
     }
-    field->name = layout_copy_name(reader->arena, (const uint8_t *)name, strlen(name));
-    if (field->name == NULL) {
+    field->name = layout_copy_name(reader->text->arena, (const uint8_t *)name, strlen(name));
+    if (field->name == NULL || !manifest_text_map(reader->text, element, &field->map)) {
         return error_no_memory(reader->err);
     }
     if (!read_extent(reader, scope, xml_attribute(element, "length"), &field->length) ||
@@ -196,7 +197,7 @@ static bool read_members(struct reader *reader, const struct scope *outer,
     return true;
 }
 
-bool manifest_template_read(struct arena *arena, const struct xml_element *template,
+bool manifest_template_read(struct manifest_text *text, const struct xml_element *template,
                             struct layout *layout, const struct xml_element **culprit,
                             struct error *err)
 {
@@ -210,12 +211,12 @@ bool manifest_template_read(struct arena *arena, const struct xml_element *templ
         return error_set(err, ERROR_KIND_USAGE, "the template has more than %d fields",
                          SCHEMA_MAX_FIELDS);
     }
-    *layout = (struct layout){.fields = arena_array(arena, total, sizeof *layout->fields),
+    *layout = (struct layout){.fields = arena_array(text->arena, total, sizeof *layout->fields),
                               .top_count = count_members(template)};
     if (layout->fields == NULL) {
         return error_no_memory(err);
     }
-    struct reader reader = {arena, layout, culprit, err};
+    struct reader reader = {text, layout, culprit, err};
     if (!read_members(&reader, NULL, template)) {
         return false;
     }

@@ -3,10 +3,10 @@
 #define SCHEMA_MANIFEST_TEMPLATE_H
 
 #include "schema/layout.h"
-#include "schema/xml.h"
+#include "schema/manifest_text.h"
 
-/* The fields live in `arena`. On failure `*culprit` is the element that the error is about. */
-bool manifest_template_read(struct arena *arena, const struct xml_element *template,
+/* The fields live in the arena of `text`. On failure `*culprit` is the element at fault. */
+bool manifest_template_read(struct manifest_text *text, const struct xml_element *template,
                             struct layout *layout, const struct xml_element **culprit,
                             struct error *err);
 

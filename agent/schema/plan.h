@@ -36,4 +36,8 @@ struct scratch {
 struct value field_read(const struct schema_field *field, struct field_place place,
                         struct scratch *scratch);
 
+/* The same for one element of an array. */
+struct value field_read_element(const struct schema_field *field, struct field_place place,
+                                struct scratch *scratch);
+
 #endif

@@ -105,11 +105,12 @@ struct schema_field {
     struct extent count;   /* Elements of an array. */
     uint16_t first_member; /* A struct's members are a run of the schema's fields. */
     uint16_t member_count;
-    uint8_t in_type;    /* An enum field_in_type. */
-    uint8_t out_type;   /* An enum field_out_type. */
-    uint8_t value_type; /* What schema_field_type returns. */
-    bool is_extent;     /* It holds the length or count of a later field. */
-    bool is_optional;   /* An undamaged payload may end before it. */
+    uint8_t in_type;      /* An enum field_in_type. */
+    uint8_t out_type;     /* An enum field_out_type. */
+    uint8_t value_type;   /* What schema_field_type returns. */
+    uint8_t element_type; /* The same for one element of an array. */
+    bool is_extent;       /* It holds the length or count of a later field. */
+    bool is_optional;     /* An undamaged payload may end before it. */
 };
 
 enum schema_source {
@@ -146,6 +147,8 @@ struct schema {
     const char *channel_name;
     const struct schema_term *keyword_names; /* A value is 0 where the source does not tell it. */
     size_t keyword_count;
+
+    const struct schema *replaced; /* What an earlier file said of the same event, or NULL. */
 };
 
 /* "built-in", "manifest", "host", "embedded", "eventsource", "tracelogging" or "tmf". */

@@ -1,10 +1,11 @@
 #include "schema/schema_set.h"
 
 #include "base/text.h"
+#include "schema/walk.h"
 
 void schema_set_init(struct schema_set *set)
 {
-    set->arena = (struct arena){0};
+    *set = (struct schema_set){0};
     map_init(&set->schemas, sizeof(const struct schema *));
     map_init(&set->providers, sizeof(const char *));
 }
@@ -31,8 +32,24 @@ bool schema_set_add(struct schema_set *set, const struct schema *schema)
         return false;
     }
     *copy = *schema;
+    /* A manifest that was rebuilt from a host has lost its messages. */
+    if (copy->message == NULL && *slot != NULL && walk_is_alike(copy, *slot)) {
+        copy->message = (*slot)->message;
+    }
+    copy->replaced = *slot;
     *slot = copy;
     return true;
+}
+
+bool schema_set_add_term(struct schema_set *set, const struct guid *provider,
+                         enum schema_term_kind kind, struct schema_term term)
+{
+    struct declared_term *declared = arena_alloc(&set->arena, sizeof *declared);
+    if (declared != NULL) {
+        *declared = (struct declared_term){set->terms, *provider, kind, term};
+        set->terms = declared;
+    }
+    return declared != NULL;
 }
 
 bool schema_set_add_provider(struct schema_set *set, const struct guid *guid, const char *name)

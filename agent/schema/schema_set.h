@@ -20,10 +20,18 @@ static inline struct schema_key schema_key_of(const struct schema *schema)
     return (struct schema_key){schema->provider, schema->id, schema->version, schema->kind, 0};
 }
 
+struct declared_term {
+    const struct declared_term *next;
+    struct guid provider;
+    enum schema_term_kind kind;
+    struct schema_term term;
+};
+
 struct schema_set {
     struct arena arena;   /* The schemas, and their names and fields. */
     struct map schemas;   /* struct schema_key -> const struct schema * */
     struct map providers; /* struct guid -> const char * */
+    const struct declared_term *terms;
 };
 
 void schema_set_init(struct schema_set *set);
@@ -33,6 +41,10 @@ void schema_set_deinit(struct schema_set *set);
  * What `schema` points to must be in the set's arena. False when memory runs out. */
 bool schema_set_add(struct schema_set *set, const struct schema *schema);
 bool schema_set_add_provider(struct schema_set *set, const struct guid *guid, const char *name);
+
+/* The term's name must be in the set's arena. False when memory runs out. */
+bool schema_set_add_term(struct schema_set *set, const struct guid *provider,
+                         enum schema_term_kind kind, struct schema_term term);
 
 /* Each returns NULL if there is none. The key's session is ignored. */
 const struct schema *schema_set_find(const struct schema_set *set, struct schema_key key);

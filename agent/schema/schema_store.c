@@ -1,8 +1,8 @@
 #include "schema/schema_store.h"
 
-void schema_store_init(struct schema_store *store)
+void schema_store_init(struct schema_store *store, schema_parser *parse, void *context)
 {
-    *store = (struct schema_store){0};
+    *store = (struct schema_store){.parse = parse, .context = context};
     map_init(&store->entries, sizeof(struct stored_schema));
 }
 
@@ -16,7 +16,7 @@ void schema_store_deinit(struct schema_store *store)
 }
 
 static struct stored_schema *add(struct schema_store *store, struct cursor description,
-                                 schema_parser *parse, const struct event *event)
+                                 const struct event *event)
 {
     if (store->entries.count >= SCHEMA_STORE_MAX_COUNT || store->bytes >= SCHEMA_STORE_MAX_BYTES) {
         return NULL;
@@ -27,7 +27,7 @@ static struct stored_schema *add(struct schema_store *store, struct cursor descr
     }
     entry->description.next = map_key(&store->entries, entry, &entry->description.left);
     struct error err;
-    entry->is_valid = parse(event, &entry->arena, &entry->schema, &err);
+    entry->is_valid = store->parse(store->context, event, &entry->arena, &entry->schema, &err);
     if (!entry->is_valid) {
         arena_deinit(&entry->arena);
         if (err.kind == ERROR_KIND_MEMORY) { /* The next attempt may succeed. */
@@ -40,11 +40,11 @@ static struct stored_schema *add(struct schema_store *store, struct cursor descr
 }
 
 const struct stored_schema *schema_store_get(struct schema_store *store, struct cursor description,
-                                             schema_parser *parse, const struct event *event)
+                                             const struct event *event)
 {
     struct stored_schema *entry = map_find(&store->entries, description.next, description.left);
     if (entry == NULL) {
-        entry = add(store, description, parse, event);
+        entry = add(store, description, event);
         store->refused += entry == NULL || !entry->is_valid;
     }
     return entry;

@@ -11,8 +11,13 @@
 /* A store that has reached either takes no more. */
 enum { SCHEMA_STORE_MAX_COUNT = 8192, SCHEMA_STORE_MAX_BYTES = 8 * 1024 * 1024 };
 
+typedef bool schema_parser(void *context, const struct event *event, struct arena *arena,
+                           struct schema *schema, struct error *err);
+
 struct schema_store {
     struct map entries; /* The description -> struct stored_schema */
+    schema_parser *parse;
+    void *context;
     size_t bytes;
     uint64_t refused;
 };
@@ -24,15 +29,12 @@ struct stored_schema {
     bool is_valid;
 };
 
-typedef bool schema_parser(const struct event *event, struct arena *arena, struct schema *schema,
-                           struct error *err);
-
-void schema_store_init(struct schema_store *store);
+void schema_store_init(struct schema_store *store, schema_parser *parse, void *context);
 void schema_store_deinit(struct schema_store *store);
 
 /* Finds a description, or adds it with what `parse` makes of the event that carried it. The entry
  * lives as long as the store. Returns NULL if there is no room. */
 const struct stored_schema *schema_store_get(struct schema_store *store, struct cursor description,
-                                             schema_parser *parse, const struct event *event);
+                                             const struct event *event);
 
 #endif

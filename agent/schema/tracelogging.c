@@ -13,6 +13,8 @@ enum {
     IN_COUNTED_BINARY = 25,
     OUT_HEX = 4,
     OUT_FILETIME = 16,
+    OUT_SIGNED = 17,
+    OUT_UNSIGNED = 18,
 };
 
 /* One field as the metadata lists it; a struct's members come right after it. */
@@ -124,6 +126,10 @@ static void set_types(struct schema_field *field, const struct entry *entry)
         layout_set_in_type(field, IN_COUNTED_BINARY);
     } else if (entry->out_type == OUT_FILETIME && is_64) {
         field->in_type = FIELD_IN_FILETIME;
+    } else if ((entry->out_type == OUT_SIGNED || entry->out_type == OUT_UNSIGNED) &&
+               entry->in_type >= FIELD_IN_INT8 && entry->in_type <= FIELD_IN_UINT64) {
+        int signed_type = FIELD_IN_INT8 + (entry->in_type - FIELD_IN_INT8) / 2 * 2;
+        field->in_type = (uint8_t)(signed_type + (entry->out_type == OUT_UNSIGNED));
     } else {
         layout_set_in_type(field, entry->in_type);
     }

@@ -39,6 +39,29 @@ bool walk_fixed_size(const struct schema_field *field, uint8_t pointer_size, uin
     return field->count.kind == EXTENT_NONE;
 }
 
+static bool is_same_extent(struct extent a, struct extent b)
+{
+    return a.kind == b.kind && a.value == b.value;
+}
+
+static bool is_field_alike(const struct schema_field *a, const struct schema_field *b)
+{
+    bool is_same_size = type_sizes[a->in_type] != 0
+                            ? type_sizes[a->in_type] == type_sizes[b->in_type]
+                            : a->in_type == b->in_type;
+    return is_same_size && a->in_type != FIELD_IN_STRUCT && a->is_optional == b->is_optional &&
+           is_same_extent(a->length, b->length) && is_same_extent(a->count, b->count);
+}
+
+bool walk_is_alike(const struct schema *a, const struct schema *b)
+{
+    bool is_alike = a->top_count == b->top_count;
+    for (size_t i = 0; is_alike && a != b && i < a->top_count; i++) {
+        is_alike = is_field_alike(&a->fields[i], &b->fields[i]);
+    }
+    return is_alike;
+}
+
 static bool take(struct walk *walk, uint64_t size, struct field_place *place)
 {
     if (walk->payload.overrun || size > walk->payload.left) {
@@ -48,8 +71,7 @@ static bool take(struct walk *walk, uint64_t size, struct field_place *place)
     return true;
 }
 
-/* For the kinds of extent that lengths and counts share, but for EXTENT_REST. */
-static uint64_t read_extent(struct walk *walk, struct extent extent)
+uint64_t walk_extent(struct walk *walk, struct extent extent)
 {
     if (extent.kind == EXTENT_PREFIX) {
         return cursor_u16le(&walk->payload);
@@ -69,7 +91,7 @@ static uint64_t read_byte_length(struct walk *walk, const struct schema_field *f
     case EXTENT_BYTES_32:
         return cursor_u32le(&walk->payload);
     default:
-        return read_extent(walk, field->length) * unit_size(field);
+        return walk_extent(walk, field->length) * unit_size(field);
     }
 }
 
@@ -156,7 +178,7 @@ static bool take_array(struct walk *walk, const struct schema_field *field,
     if (field->count.kind == EXTENT_REST) {
         return take(walk, walk->payload.left, place);
     }
-    uint64_t count = read_extent(walk, field->count);
+    uint64_t count = walk_extent(walk, field->count);
     uint64_t size = 0;
     if (count == 0 || fixed_element_size(field, walk->pointer_size, &size)) {
         return take(walk, count * size, place);
@@ -181,23 +203,34 @@ static uint32_t extent_from(struct field_place place)
     return number > UINT32_MAX ? UINT32_MAX : (uint32_t)number;
 }
 
-bool walk_field(struct walk *walk, size_t index, struct field_place *place)
+static bool take_step(struct walk *walk)
 {
-    const struct schema_field *field = &walk->schema->fields[index];
     if (walk->steps_left == 0) {
         return false;
     }
     walk->steps_left--;
-    if (field->count.kind != EXTENT_NONE) {
-        return take_array(walk, field, place);
-    }
-    if (!take_element(walk, field, place)) {
+    return true;
+}
+
+bool walk_element(struct walk *walk, size_t index, struct field_place *place)
+{
+    const struct schema_field *field = &walk->schema->fields[index];
+    if (!take_step(walk) || !take_element(walk, field, place)) {
         return false;
     }
     if (field->is_extent) {
         walk->extents[index] = extent_from(*place);
     }
     return true;
+}
+
+bool walk_field(struct walk *walk, size_t index, struct field_place *place)
+{
+    const struct schema_field *field = &walk->schema->fields[index];
+    if (field->count.kind == EXTENT_NONE) {
+        return walk_element(walk, index, place);
+    }
+    return take_step(walk) && take_array(walk, field, place);
 }
 /* NOLINTEND(misc-no-recursion) */
 

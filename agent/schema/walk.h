@@ -26,8 +26,17 @@ static inline void walk_init(struct walk *walk, const struct schema *schema, uin
  * this way too. False if the payload does not hold it; the walk cannot go on then. */
 bool walk_field(struct walk *walk, size_t index, struct field_place *place);
 
+/* The same for one element, if the field is an array. */
+bool walk_element(struct walk *walk, size_t index, struct field_place *place);
+
+/* The value of a count or length that is fixed, in a field, or in a prefix, which it passes. */
+uint64_t walk_extent(struct walk *walk, struct extent extent);
+
 /* Whether the field has one size in every payload. */
 bool walk_fixed_size(const struct schema_field *field, uint8_t pointer_size, uint64_t *size);
+
+/* Whether two schemas surely cut every payload into the same fields. */
+bool walk_is_alike(const struct schema *a, const struct schema *b);
 
 /* The bytes of text before its terminator or the end. `unit` is 1, or 2 for UTF-16. */
 size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit);

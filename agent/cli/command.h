@@ -30,6 +30,7 @@ enum flag {
     FLAG_PACK,
     FLAG_SET,
     FLAG_MANIFEST,
+    FLAG_TMF,
     FLAG_LISTEN,
     FLAG_OTLP,
     FLAG_SPEED,
@@ -70,8 +71,12 @@ struct command {
 
 extern const struct command run_command;
 extern const struct command replay_command;
+extern const struct command dump_command;
 extern const struct command summary_command;
 extern const struct command check_command;
+extern const struct command sessions_command;
+extern const struct command record_command;
+extern const struct command boot_command;
 
 static inline enum exit_code exit_code_for(const struct error *err)
 {

@@ -9,8 +9,9 @@
 #include "cli/console.h"
 #include "cli/output.h"
 
-static const struct command *const commands[] = {&run_command, &replay_command, &summary_command,
-                                                 &check_command};
+static const struct command *const commands[] = {
+    &run_command,   &replay_command,   &dump_command,   &summary_command,
+    &check_command, &sessions_command, &record_command, &boot_command};
 
 static void write_overview(struct buffer *out)
 {

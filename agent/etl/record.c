@@ -99,6 +99,7 @@ static inline void start_legacy(struct event *event, enum event_kind kind, uint8
     event->kind = (uint8_t)kind;
     event->pointer_size = pointer_size;
     event->keywords = 0;
+    event->cpu_time = 0;
     event->task = 0;
     event->level = 0;
     event->channel = 0;
@@ -136,6 +137,9 @@ static inline size_t parse_kernel(struct etl_record *record, const uint8_t *byte
     } else {
         read_origin(event, bytes);
     }
+    if (header_bytes == SYSTEM_HEADER_BYTES) {
+        event->cpu_time = load_u64le(bytes + 24);
+    }
     uint16_t hook = load_u16le(bytes + 6);
     event->version = bytes[0];
     event->id = event->opcode = (uint8_t)hook;
@@ -159,6 +163,7 @@ static inline size_t parse_classic(struct event *event, const uint8_t *bytes, si
     event->version = load_u16le(bytes + 6);
     read_origin(event, bytes);
     event->provider = guid_at(bytes + 24);
+    event->cpu_time = load_u64le(bytes + 40);
     return set_payload(event, bytes, header_bytes, size);
 }
 
@@ -204,6 +209,7 @@ static inline size_t parse_event(struct event *event, const uint8_t *bytes, size
     event->opcode = bytes[45];
     event->task = load_u16le(bytes + 46);
     event->keywords = load_u64le(bytes + 48);
+    event->cpu_time = load_u64le(bytes + 56);
     event->activity = guid_at(bytes + 64);
     if ((bytes[4] & EVENT_FLAG_EXTENDED) != 0) {
         return parse_extended(event, bytes, size);

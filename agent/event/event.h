@@ -22,6 +22,7 @@ struct event {
     const struct event_clock *clock;
     int64_t stamp;
     uint64_t keywords;
+    uint64_t cpu_time; /* The thread's, in timer ticks: kernel mode in the low half, user above. */
     uint32_t pid;
     uint32_t tid;
     uint16_t id; /* What selects the event. For a classic one, that is its opcode. */
@@ -45,11 +46,26 @@ enum event_extended_type {
     EVENT_EXTENDED_RELATED_ACTIVITY = 1,
     EVENT_EXTENDED_SID = 2,
     EVENT_EXTENDED_SESSION = 3,
+    EVENT_EXTENDED_INSTANCE = 4,
+    EVENT_EXTENDED_STACK_32 = 5,
+    EVENT_EXTENDED_STACK_64 = 6,
+    EVENT_EXTENDED_PEBS_INDEX = 7,
+    EVENT_EXTENDED_PMC_COUNTERS = 8,
+    EVENT_EXTENDED_PSM_KEY = 9,
+    EVENT_EXTENDED_EVENT_KEY = 10,
     EVENT_EXTENDED_METADATA = 11,
     EVENT_EXTENDED_PROVIDER_TRAITS = 12,
     EVENT_EXTENDED_PROCESS_KEY = 13,
+    EVENT_EXTENDED_CONTROL_GUID = 14,
+    EVENT_EXTENDED_QPC_DELTA = 15,
     EVENT_EXTENDED_CONTAINER = 16,
+    EVENT_EXTENDED_STACK_KEY_32 = 17,
+    EVENT_EXTENDED_STACK_KEY_64 = 18,
 };
+
+/* Takes the next item off a cursor over an event's `extended`. False at the end, and at an item
+ * that is malformed. */
+bool event_next_extended(struct cursor *chain, uint16_t *type, struct cursor *data);
 
 /* Finds the data of the first extended item of a type. */
 bool event_find_extended(const struct event *event, uint16_t type, struct cursor *data);

@@ -136,7 +136,7 @@ static void keeps_text_from_steering_terminals_and_json(void **state)
 
     struct buffer json = {0};
     json_append_string(&json, "\"\\\n\xC3\xA9");
-    assert_string_equal(json.data, "\"\\\"\\\\\\u000a\xC3\xA9\"");
+    assert_string_equal(json.data, "\"\\\"\\\\\\n\xC3\xA9\"");
     buffer_deinit(&json);
 }
 

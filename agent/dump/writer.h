@@ -1,0 +1,59 @@
+/* writer.h: turns events into the text of one of the formats of `dump`. One thread per writer. */
+#ifndef DUMP_WRITER_H
+#define DUMP_WRITER_H
+
+#include "event/stack_join.h"
+#include "schema/decoder.h"
+
+struct record {
+    const struct event *event;
+    const struct schema *schema; /* NULL if there is none, */
+    const char *provider;        /* and likewise. */
+    const struct stack *stack;
+};
+
+enum { WRITER_CACHED_NAMES = 4096, WRITER_MAX_CELL_BYTES = 32000 };
+
+/* Ready for use when zeroed, and too large for a stack. It must not outlive the schemas. */
+struct writer {
+    struct buffer out;  /* The caller empties it, and checks it for failure. */
+    uint64_t cut_cells; /* Of CSV, at WRITER_MAX_CELL_BYTES. */
+
+    struct buffer message;
+    struct buffer cell;
+    struct decoder decoder;
+    struct cached_name {
+        const struct schema_field *field;
+        size_t namesakes; /* Earlier members of the same struct that have its name. */
+    } names[WRITER_CACHED_NAMES];
+};
+
+struct format {
+    const char *head;
+    const char *tail;
+    /* Appends to the writer's `out`. */
+    enum decoder_fit (*write)(struct writer *writer, const struct record *record);
+};
+
+extern const struct format text_format;
+extern const struct format json_format;
+extern const struct format csv_format;
+extern const struct format xml_format;
+
+void writer_deinit(struct writer *writer);
+
+/* For the formats. */
+
+/* Like decoder_walk, but the record need not have a schema. */
+struct decoder_result writer_walk(struct writer *writer, const struct record *record,
+                                  const struct decoder_visitor *visitor, void *context);
+
+/* A STR that lasts until the next call, or null if the event has no message. */
+struct value writer_message(struct writer *writer, const struct record *record);
+
+/* Each returns NULL if the event has none. */
+const char *record_name(const struct record *record);
+const struct guid *record_activity(const struct record *record);
+const struct guid *record_related(const struct record *record);
+
+#endif

@@ -1,0 +1,24 @@
+/* stack_scout.h: the stacks of the events of trace files. It reads the same files a second time,
+ * ahead of its caller, and keeps nothing but stacks. One thread. */
+#ifndef RUNTIME_STACK_SCOUT_H
+#define RUNTIME_STACK_SCOUT_H
+
+#include "event/stack_join.h"
+#include "runtime/feed.h"
+
+struct stack_scout {
+    struct stack_join join;
+    struct feed feed;
+    int64_t reached_ns;
+    int64_t lead; /* In events. */
+    bool has_ended;
+};
+
+/* Close it before `feed`, also after a failure. Closing accepts a zeroed scout. */
+bool stack_scout_open(struct stack_scout *scout, const struct feed *feed, struct error *err);
+void stack_scout_close(struct stack_scout *scout);
+
+/* Call it for every event of the files, in order. */
+void stack_scout_find(struct stack_scout *scout, const struct event *event, struct stack *stack);
+
+#endif

@@ -11,6 +11,7 @@ static const struct flag_spec specs[FLAG_COUNT] = {
     [FLAG_PACK] = {"--pack", "NAME|FILE|all", true, "use this pack; repeatable"},
     [FLAG_SET] = {"--set", "PACK.PARAM=VALUE", true, "change a pack's parameter; repeatable"},
     [FLAG_MANIFEST] = {"--manifest", "FILE|DIR", true, "read provider manifests; repeatable"},
+    [FLAG_TMF] = {"--tmf", "FILE|DIR", true, "read the formats of WPP messages; repeatable"},
     [FLAG_LISTEN] = {"--listen", "HOST:PORT", false, "serve /metrics until interrupted"},
     [FLAG_OTLP] = {"--otlp", "URL", false, "send metrics and spans over OTLP/HTTP"},
     [FLAG_SPEED] = {"--speed", "N", false, "play at N times real time, with times shifted to now"},
@@ -161,6 +162,9 @@ static bool check_output(const struct command *command, const struct invocation 
     }
     for (size_t i = 0; i < config->manifest_count; i++) {
         is_input |= file_is_same(path, config->manifests[i]);
+    }
+    for (size_t i = 0; i < config->tmf_count; i++) {
+        is_input |= file_is_same(path, config->tmfs[i]);
     }
     if (is_input || (!command->writes_traces && is_named_like_trace(path))) {
         return error_set(err, ERROR_KIND_USAGE, "-o: %s is %s, and would be overwritten", path,

@@ -35,6 +35,7 @@ const struct command check_command = {
                "\n"
                "Example: etwmeter check --config etwmeter.yaml --pack billing.yaml\n",
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |
-             FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_OTLP),
+             FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_TMF) | FLAG_BIT(FLAG_LISTEN) |
+             FLAG_BIT(FLAG_OTLP),
     .run = run,
 };

@@ -31,6 +31,7 @@ const struct command run_command = {
         "\n"
         "Example: etwmeter run --pack httpsys --otlp http://localhost:4318\n",
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |
-             FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_OTLP),
+             FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_TMF) | FLAG_BIT(FLAG_LISTEN) |
+             FLAG_BIT(FLAG_OTLP),
     .run = run,
 };

@@ -174,8 +174,8 @@ const struct command summary_command = {
         "if a trace was damaged.\n"
         "\n"
         "Example: etwmeter summary web.etl --format json\n",
-    .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_FORMAT) |
-             FLAG_BIT(FLAG_OUTPUT),
+    .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_TMF) |
+             FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_OUTPUT),
     .takes_operands = true,
     .needs_traces = true,
     .formats = (const char *const[]){"table", "json", NULL},

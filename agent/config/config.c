@@ -85,6 +85,13 @@ static bool add_manifest(struct config *config, const struct node *entry, struct
            check_exists(entry, config->manifests[config->manifest_count++], err);
 }
 
+static bool add_tmf(struct config *config, const struct node *entry, struct error *err)
+{
+    return has_room(entry, config->tmf_count, CONFIG_MAX_MANIFESTS, err) &&
+           read_path(config, entry, &config->tmfs[config->tmf_count], err) &&
+           check_exists(entry, config->tmfs[config->tmf_count++], err);
+}
+
 static bool add_each(struct config *config, const struct node *list,
                      bool (*add)(struct config *, const struct node *, struct error *),
                      struct error *err)
@@ -172,8 +179,8 @@ static bool read_exporters(struct config *config, const struct node *node, struc
 
 bool config_load(struct config *config, const char *path, struct error *err)
 {
-    static const char *const keys[] = {"packs",    "manifests", "sessions", "limits",
-                                       "resource", "exporters", NULL};
+    static const char *const keys[] = {"packs",  "manifests", "tmf",       "sessions",
+                                       "limits", "resource",  "exporters", NULL};
     struct node *root = document_load(&config->arena, path, err);
     if (node_get(root, "pack") != NULL && node_get(root, "providers") != NULL) {
         return node_fail(root, err, "this is a pack, not a configuration; give it with --pack");
@@ -183,6 +190,7 @@ bool config_load(struct config *config, const char *path, struct error *err)
            sessions_read(config, node_get(root, "sessions"), err) &&
            add_each(config, node_get(root, "packs"), add_pack, err) &&
            add_each(config, node_get(root, "manifests"), add_manifest, err) &&
+           add_each(config, node_get(root, "tmf"), add_tmf, err) &&
            read_limits(config, node_get(root, "limits"), err) &&
            read_pairs(node_get(root, "resource"), config->resource, &config->resource_count, err) &&
            read_exporters(config, node_get(root, "exporters"), err);
@@ -201,6 +209,9 @@ bool config_apply_flag(struct config *config, const char *flag, const char *valu
     }
     if (strcmp(flag, "--manifest") == 0) {
         return add_manifest(config, node, err);
+    }
+    if (strcmp(flag, "--tmf") == 0) {
+        return add_tmf(config, node, err);
     }
     if (strcmp(flag, "--set") == 0) {
         return has_room(node, config->setting_count, CONFIG_MAX_SETTINGS, err) &&

@@ -49,6 +49,8 @@ struct config {
     size_t setting_count;
     const char *manifests[CONFIG_MAX_MANIFESTS];
     size_t manifest_count;
+    const char *tmfs[CONFIG_MAX_MANIFESTS];
+    size_t tmf_count;
     struct config_session sessions[COVERAGE_MAX_SESSIONS];
     size_t session_count;
     int64_t reorder_ns;
@@ -66,7 +68,7 @@ void config_deinit(struct config *config);
 /* Paths in the file are relative to it. Call it before any flag is applied. */
 bool config_load(struct config *config, const char *path, struct error *err);
 
-/* Applies --pack, --set, --manifest, --listen or --otlp. Both texts are borrowed. */
+/* Applies --pack, --set, --manifest, --tmf, --listen or --otlp. Both texts are borrowed. */
 bool config_apply_flag(struct config *config, const char *flag, const char *value,
                        struct error *err);
 

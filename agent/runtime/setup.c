@@ -17,12 +17,17 @@ struct catalog *setup_load_catalog(const struct config *config, struct error *er
 {
     mem_set_limit((size_t)config->memory_bytes);
     struct catalog *catalog = catalog_create(err);
-    for (size_t i = 0; catalog != NULL && i < config->manifest_count; i++) {
-        if (!catalog_load_manifests(catalog, config->manifests[i], err)) {
-            err->kind = err->kind == ERROR_KIND_MEMORY ? err->kind : ERROR_KIND_USAGE;
-            catalog_destroy(catalog);
-            return NULL;
-        }
+    bool ok = catalog != NULL;
+    for (size_t i = 0; ok && i < config->manifest_count; i++) {
+        ok = catalog_load_manifests(catalog, config->manifests[i], err);
+    }
+    for (size_t i = 0; ok && i < config->tmf_count; i++) {
+        ok = catalog_load_tmf(catalog, config->tmfs[i], err);
+    }
+    if (!ok && catalog != NULL) {
+        err->kind = err->kind == ERROR_KIND_MEMORY ? err->kind : ERROR_KIND_USAGE;
+        catalog_destroy(catalog);
+        return NULL;
     }
     return catalog;
 }

@@ -4,6 +4,7 @@
 #include "schema/decoder.h"
 #include "schema/event_info.h"
 #include "schema/manifest.h"
+#include "schema/tmf.h"
 #include "schema/unlisted.h"
 #include "schema/walk.h"
 
@@ -47,6 +48,12 @@ bool catalog_load_manifests(struct catalog *catalog, const char *path, struct er
 {
     catalog->learnt.generation++;
     return manifest_load(&catalog->user, path, err);
+}
+
+bool catalog_load_tmf(struct catalog *catalog, const char *path, struct error *err)
+{
+    catalog->learnt.generation++;
+    return tmf_load(&catalog->user, path, err);
 }
 
 void catalog_observe(struct catalog *catalog, const struct event *event)

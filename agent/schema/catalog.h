@@ -17,6 +17,9 @@ void catalog_destroy(struct catalog *catalog);
  * before an earlier one. After a failure the catalog may hold a part of the file. */
 bool catalog_load_manifests(struct catalog *catalog, const char *path, struct error *err);
 
+/* The same for the .tmf files that describe WPP messages. */
+bool catalog_load_tmf(struct catalog *catalog, const char *path, struct error *err);
+
 /* Lets the next two functions ask the host. Accepts NULL, as does a catalog without this call. */
 void catalog_set_host(struct catalog *catalog, const struct schema_host *host);
 

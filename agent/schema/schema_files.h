@@ -14,6 +14,7 @@ enum {
 struct schema_files {
     const char *what;            /* What errors call such a file. */
     const char *const *suffixes; /* NULL-ended. They select the files of a folder. */
+    /* It may change the bytes of `text`. */
     bool (*parse)(void *context, const char *path, const struct buffer *text, struct error *err);
     void *context;
 };

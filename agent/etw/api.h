@@ -8,11 +8,15 @@
 
 enum {
     ETW_OK = 0,
+    ETW_NOT_FOUND = 2,
+    ETW_NO_SUCH_FOLDER = 3,
     ETW_ACCESS_DENIED = 5,
     ETW_NO_MEMORY = 8,
     ETW_NOT_SUPPORTED = 50,
     ETW_INVALID_PARAMETER = 87,
+    ETW_DISK_FULL = 112,
     ETW_BUFFER_TOO_SMALL = 122,
+    ETW_BAD_PATH = 161,
     ETW_ALREADY_EXISTS = 183,
     ETW_MORE_DATA = 234,
     ETW_PRIVILEGE_NOT_HELD = 1314,
@@ -26,10 +30,15 @@ bool etw_is_available(void);
 
 /* Sessions. */
 
-enum { ETW_CLOCK_COUNTER = 1 };
+enum { ETW_CLOCK_COUNTER = 1, ETW_PATH_SIZE = 3 * 1024 + 1 };
 
 enum {
+    ETW_MODE_SEQUENTIAL = 0x1,
+    ETW_MODE_CIRCULAR = 0x2,
+    ETW_MODE_NEW_FILE = 0x8,
     ETW_MODE_REAL_TIME = 0x100,
+    ETW_MODE_BUFFERING = 0x400,
+    ETW_MODE_SIZE_IN_KIB = 0x2000,
     ETW_MODE_SYSTEM_LOGGER = 0x2000000,
     ETW_MODE_INDEPENDENT = 0x8000000,
 };
@@ -43,6 +52,8 @@ struct etw_session {
     uint32_t min_buffers;
     uint32_t max_buffers;
     uint32_t flush_seconds;
+    uint32_t max_file_size;   /* In MiB, unless the mode says KiB. */
+    char file[ETW_PATH_SIZE]; /* "" for none. An update never changes it. */
 
     /* Only ever read from Windows. */
     uint64_t handle;
@@ -175,6 +186,7 @@ void etw_consumer_close(struct etw_consumer *consumer);
 /* Descriptions, in Windows' own layouts. */
 
 enum etw_question {
+    ETW_ASK_ACTIVE_PROVIDERS,    /* The GUIDs that are registered or enabled. */
     ETW_ASK_REGISTRATIONS,       /* Of a provider: TRACE_GUID_INFO. */
     ETW_ASK_INSTALLED_PROVIDERS, /* PROVIDER_ENUMERATION_INFO. */
     ETW_ASK_INSTALLED_EVENTS,    /* Of a provider: PROVIDER_EVENT_INFO. */
@@ -183,7 +195,7 @@ enum etw_question {
 };
 
 /* `*size` is the room in `answer`, and becomes the size used or, with ETW_BUFFER_TOO_SMALL,
- * needed. All but the first question go to TDH, which can be slow. */
+ * needed. All but the first two questions go to TDH, which can be slow. */
 uint32_t etw_ask(enum etw_question question, const struct etw_record *subject, void *answer,
                  uint32_t *size);
 

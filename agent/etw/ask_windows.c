@@ -16,6 +16,8 @@ static ULONG ask(enum etw_question question, EVENT_RECORD *record, void *answer,
 {
     GUID *provider = &record->EventHeader.ProviderId;
     switch (question) {
+    case ETW_ASK_ACTIVE_PROVIDERS:
+        return EnumerateTraceGuidsEx(TraceGuidQueryList, NULL, 0, answer, *size, size);
     case ETW_ASK_REGISTRATIONS:
         return EnumerateTraceGuidsEx(TraceGuidQueryInfo, provider, sizeof *provider, answer, *size,
                                      size);

@@ -7,9 +7,12 @@
 /* An event has at most 64 KiB with all its items. Their headers here take a little more. */
 enum { ITEM_HEADER_BYTES = 8, MAX_EXTENDED_BYTES = UINT16_MAX };
 
+enum { BACKLOG_WAIT_MS = 5000 };
+
 bool inbox_init(struct inbox *inbox, size_t ring_bytes, struct error *err)
 {
     inbox->newest_ns = live_clock_now(inbox->clock);
+    inbox->attached_ns = INT64_MIN;
     inbox->first_gap_ns = INT64_MAX;
     inbox->last_gap_ns = INT64_MIN;
     return ring_init(&inbox->ring, ring_bytes, err);
@@ -176,6 +179,19 @@ static void copy_event(const struct inbox *inbox, struct ring_entry *entry,
     }
 }
 
+/* Windows hands over a backlog as fast as it is taken, and it can be larger than the ring. */
+static struct ring_entry *reserve(struct inbox *inbox, size_t bytes, int64_t time_ns)
+{
+    struct ring_entry *entry = ring_reserve(&inbox->ring, bytes);
+    for (int ms = 0; entry == NULL && inbox->may_wait && time_ns < inbox->attached_ns; ms++) {
+        inbox->may_wait = ms < BACKLOG_WAIT_MS;
+        wakeup_raise(inbox->reader);
+        uv_sleep(1);
+        entry = ring_reserve(&inbox->ring, bytes);
+    }
+    return entry;
+}
+
 static void keep(struct inbox *inbox, const struct etw_record *record, enum event_kind kind)
 {
     int64_t time_ns = inbox->has_filetime_stamps
@@ -187,7 +203,7 @@ static void keep(struct inbox *inbox, const struct etw_record *record, enum even
     }
     bool is_oversize = extended_size > MAX_EXTENDED_BYTES;
     struct ring_entry *entry =
-        is_oversize ? NULL : ring_reserve(&inbox->ring, extended_size + record->payload_size);
+        is_oversize ? NULL : reserve(inbox, extended_size + record->payload_size, time_ns);
     if (entry == NULL) {
         atomic_fetch_add(is_oversize ? &inbox->dropped_oversize : &inbox->dropped_ring_full, 1);
         inbox_mark_gap(inbox, time_ns);

@@ -1,5 +1,5 @@
 /* inbox.h: where one ETW session's events arrive. Its consumer's thread filters them and copies
- * them into a ring, and never waits, allocates or logs. */
+ * them into a ring, and never allocates or logs. It waits only with a backlog in hand. */
 #ifndef ETW_INBOX_H
 #define ETW_INBOX_H
 
@@ -20,10 +20,12 @@ struct inbox {
     /* The consumer's; others may change them only while there is none. */
     bool has_filetime_stamps; /* Then events have no clock, and only their entry has a time. */
     bool follows_loss;
+    bool may_wait;
     int64_t newest_ns;
     size_t recent_provider;
 
     /* Any thread's. */
+    _Atomic int64_t attached_ns; /* Older events are a backlog, as that of a boot session. */
     _Atomic int64_t first_gap_ns;
     _Atomic int64_t last_gap_ns;
     atomic_bool needs_rundown;

@@ -106,7 +106,8 @@ static const struct event *hand_out(struct live_source *live, struct ring_entry 
     }
     live->counts[event->session].events++;
     if (entry->time_ns < live->newest_ns) {
-        live->counts[event->session].late_events++;
+        live->counts[event->session].late_events +=
+            entry->time_ns >= live->controller.sessions[event->session].inbox.attached_ns;
     } else if (entry->time_ns <= live->reorder.now_ns) {
         live->newest_ns = entry->time_ns;
     }

@@ -44,7 +44,7 @@ bool ownership_is_legacy_name(const char *name)
     return text_equal_nocase(name, SESSION_LEGACY_KERNEL_NAME);
 }
 
-static struct guid guid_of(enum session_role role, const char *name)
+struct guid ownership_guid(enum session_role role, const char *name)
 {
     if (ownership_is_legacy_name(name)) {
         return legacy_guid;
@@ -76,7 +76,7 @@ static bool is_ours(enum session_role role, const char *name, const struct etw_s
     if (ownership_is_legacy_name(name)) {
         return role == SESSION_ROLE_RUN && etw_read_note() == fingerprint_of(session);
     }
-    struct guid guid = guid_of(role, name);
+    struct guid guid = ownership_guid(role, name);
     return guid_equal(&guid, &session->guid);
 }
 
@@ -122,7 +122,8 @@ static void stop_orphan(void *context, const char *name, const struct etw_sessio
     }
     struct etw_session last;
     if (is_ours(sweep->role, name, session) && ownership_stop(sweep->role, name, &last)) {
-        log_info("stopped session '%s', which an earlier etwmeter left running", name);
+        log_info("stopped session '%s', which an earlier etwmeter left running%s%s", name,
+                 last.file[0] != '\0' ? "; its events are in " : "", last.file);
     }
 }
 
@@ -137,8 +138,10 @@ static enum refused_call start_call(const char *name, const struct etw_session *
     if (ownership_is_legacy_name(name)) {
         return REFUSED_START_LEGACY_LOGGER;
     }
-    return (settings->mode & ETW_MODE_SYSTEM_LOGGER) != 0 ? REFUSED_START_SYSTEM_LOGGER
-                                                          : REFUSED_START;
+    if ((settings->mode & ETW_MODE_SYSTEM_LOGGER) != 0) {
+        return REFUSED_START_SYSTEM_LOGGER;
+    }
+    return settings->file[0] != '\0' ? REFUSED_START_FILE : REFUSED_START;
 }
 
 struct clash {
@@ -208,7 +211,7 @@ static uint32_t read_back(const char *name, struct etw_session *session, struct 
 uint32_t ownership_start(enum session_role role, const char *name, struct etw_session *session,
                          uint64_t *handle, struct error *err)
 {
-    session->guid = guid_of(role, name);
+    session->guid = ownership_guid(role, name);
     uint32_t code = etw_start(name, session, handle);
     for (int i = 1; code == ETW_ALREADY_EXISTS; i++) {
         if (!make_way(role, name, session, err) || i == ATTEMPTS) {

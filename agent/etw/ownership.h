@@ -15,6 +15,8 @@ bool ownership_lock(enum session_role role, void **lock, struct error *err);
 
 bool ownership_is_legacy_name(const char *name);
 
+struct guid ownership_guid(enum session_role role, const char *name);
+
 /* Stops every session of ours, except those that `sessions` attaches to. */
 void ownership_stop_orphans(enum session_role role, const struct session_options *sessions,
                             size_t count);

@@ -105,7 +105,7 @@ static struct etw_id_filter event_filter_of(const struct provider_state *provide
     return filter;
 }
 
-static uint32_t properties_of(const struct provider_subscription *wanted)
+uint32_t provider_properties(const struct provider_subscription *wanted)
 {
     static const struct {
         unsigned wanted;
@@ -132,7 +132,7 @@ static struct etw_enable settings_of(const struct provider_state *provider,
         .level = wanted->level != 0 ? wanted->level : UINT8_MAX,
         .any = wanted->any == 0 && found->is_classic ? UINT32_MAX : wanted->any,
         .all = wanted->all,
-        .properties = properties_of(wanted),
+        .properties = provider_properties(wanted),
     };
     /* A classic event has no id to filter by. */
     if (!found->is_classic) {

@@ -20,6 +20,9 @@ struct provider_state {
     struct backoff retry;
 };
 
+/* The ETW_PROPERTY bits that give its events their stacks and extended data. */
+uint32_t provider_properties(const struct provider_subscription *wanted);
+
 /* Forgets what was done in an earlier run of the session. */
 void provider_reset(struct provider_state *provider);
 

@@ -14,6 +14,7 @@ enum { OPEN_SYSTEM_LOGGER_SLOTS = 6, LINE_BYTES = 440, NAME_BYTES = 80 };
 
 static const char *const missing_rights[] = {
     [REFUSED_START] = "TRACELOG_CREATE_REALTIME; " ANY_ACCOUNT,
+    [REFUSED_START_FILE] = "TRACELOG_CREATE_ONDISK; " ANY_ACCOUNT,
     [REFUSED_START_SYSTEM_LOGGER] =
         "TRACELOG_ACCESS_KERNEL_LOGGER, which kernel events need; " ADMINISTRATOR,
     [REFUSED_START_LEGACY_LOGGER] =
@@ -109,6 +110,15 @@ bool refusal_explain(struct error *err, enum refused_call call, uint32_t code)
             return explain_no_slot(err, call == REFUSED_START_SYSTEM_LOGGER);
         }
         return error_set(err, ERROR_KIND_IO, "Windows is out of resources");
+    case ETW_NO_SUCH_FOLDER:
+        return error_set(err, ERROR_KIND_IO, "Windows does not find the file's folder");
+    case ETW_BAD_PATH:
+        return error_set(err, ERROR_KIND_IO,
+                         "another session writes that file, or its path is not valid");
+    case ETW_DISK_FULL:
+        return error_set(err, ERROR_KIND_IO,
+                         "the disk has less room than the file's maximum size, plus 200 MB on the "
+                         "system drive; lower --max-size");
     case ETW_NO_MEMORY:
         return error_set(err, ERROR_KIND_IO, "Windows has not enough memory");
     case ETW_NO_SUCH_SESSION:

@@ -93,6 +93,8 @@ static uint32_t find(struct session *session, struct error *err)
     }
     /* Only the counter's stamps can be placed on our timeline. Windows converts the others. */
     session->inbox.has_filetime_stamps = session->run.clock != ETW_CLOCK_COUNTER;
+    session->inbox.attached_ns = now_of(session);
+    session->inbox.may_wait = true;
     return ETW_OK;
 }
 

@@ -48,13 +48,13 @@ struct block {
     WCHAR file[NAME_UNITS];
 };
 
-static void block_init(struct block *block, bool reads_file_name)
+static void block_init(struct block *block, bool has_file_name)
 {
     memset(block, 0, sizeof *block);
     block->properties.Wnode.BufferSize = sizeof *block;
     block->properties.Wnode.Flags = WNODE_FLAG_TRACED_GUID;
     block->properties.LoggerNameOffset = offsetof(struct block, name);
-    block->properties.LogFileNameOffset = reads_file_name ? offsetof(struct block, file) : 0;
+    block->properties.LogFileNameOffset = has_file_name ? offsetof(struct block, file) : 0;
 }
 
 static void write_settings(EVENT_TRACE_PROPERTIES *properties, const struct etw_session *session)
@@ -67,10 +67,18 @@ static void write_settings(EVENT_TRACE_PROPERTIES *properties, const struct etw_
     properties->MinimumBuffers = session->min_buffers;
     properties->MaximumBuffers = session->max_buffers;
     properties->FlushTimer = session->flush_seconds;
+    properties->MaximumFileSize = session->max_file_size;
 }
 
-static struct etw_session read_session(const EVENT_TRACE_PROPERTIES *properties)
+static void narrow(const WCHAR wide[NAME_UNITS], char text[ETW_PATH_SIZE])
 {
+    size_t units = wcsnlen(wide, NAME_UNITS - 1);
+    text[utf8_from_utf16le(text, ETW_PATH_SIZE - 1, (const uint8_t *)wide, units)] = '\0';
+}
+
+static struct etw_session read_session(const struct block *block)
+{
+    const EVENT_TRACE_PROPERTIES *properties = &block->properties;
     struct etw_session session = {
         .clock = properties->Wnode.ClientContext,
         .mode = properties->LogFileMode,
@@ -79,6 +87,7 @@ static struct etw_session read_session(const EVENT_TRACE_PROPERTIES *properties)
         .min_buffers = properties->MinimumBuffers,
         .max_buffers = properties->MaximumBuffers,
         .flush_seconds = properties->FlushTimer,
+        .max_file_size = properties->MaximumFileSize,
         .handle = properties->Wnode.HistoricalContext,
         .thread_id = (uintptr_t)properties->LoggerThreadId,
         .buffers = properties->NumberOfBuffers,
@@ -89,6 +98,7 @@ static struct etw_session read_session(const EVENT_TRACE_PROPERTIES *properties)
         .realtime_buffers_lost = properties->RealTimeBuffersLost,
     };
     memcpy(&session.guid, &properties->Wnode.Guid, sizeof session.guid);
+    narrow(block->file, session.file);
     return session;
 }
 
@@ -104,7 +114,10 @@ uint32_t etw_start(const char *name, const struct etw_session *settings, uint64_
         return ETW_INVALID_PARAMETER;
     }
     struct block block;
-    block_init(&block, false);
+    block_init(&block, settings->file[0] != '\0');
+    if (!widen(settings->file, block.file)) {
+        return ETW_BAD_PATH;
+    }
     write_settings(&block.properties, settings);
     return StartTraceW(handle, wide, &block.properties);
 }
@@ -122,17 +135,16 @@ uint32_t etw_control(const char *name, enum etw_control control, struct etw_sess
     }
     ULONG code = ControlTraceW(0, wide, &block.properties, control);
     if (code == ERROR_SUCCESS || code == ERROR_MORE_DATA) {
-        *session = read_session(&block.properties);
+        *session = read_session(&block);
     }
     return code;
 }
 
 static void visit_block(const struct block *block, etw_session_visitor *visit, void *context)
 {
-    char name[NAME_UNITS * UTF8_MAX_GROWTH];
-    size_t units = wcsnlen(block->name, NAME_UNITS - 1);
-    name[utf8_from_utf16le(name, sizeof name - 1, (const uint8_t *)block->name, units)] = '\0';
-    struct etw_session session = read_session(&block->properties);
+    char name[ETW_PATH_SIZE];
+    narrow(block->name, name);
+    struct etw_session session = read_session(block);
     visit(context, name, &session);
 }
 

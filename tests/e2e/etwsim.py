@@ -12,6 +12,7 @@ import threading
 import time
 from pathlib import Path
 
+from etwsim_boot import start_boot_sessions
 from etwsim_calls import Calls
 from etwsim_events import (Event, guid_bytes, guid_text, kernel_event, load_trace, make_event,
                            tracelogging, wide)
@@ -84,6 +85,13 @@ class Host:
     def unregister(self, provider):
         with self._lock:
             self._kernel.registrations.pop(self._guid(provider))
+
+    def boot(self):
+        """Ends every session, and starts those that Wine's registry lists for a boot."""
+        with self._lock:
+            for session in list(self._kernel.sessions.values()):
+                self._kernel.stop(session)
+            start_boot_sessions(self._kernel)
 
     def now(self):
         """The performance counter, which counts `frequency` a second."""

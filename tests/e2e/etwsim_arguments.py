@@ -100,11 +100,12 @@ def write_block(call, address, block, session):
     """Returns whether the name fitted."""
     call.caller.write(address, BLOCK.pack(*block._replace(
         handle=session.handle, guid=session.guid, clock=session.clock, wnode_flags=TRACED_GUID,
-        buffer_kb=session.buffer_kb, min_buffers=session.min_buffers, max_file_size=0,
+        buffer_kb=session.buffer_kb, min_buffers=session.min_buffers,
+        max_file_size=session.file.max_size if session.file else 0,
         max_buffers=session.max_buffers, mode=session.mode, flush_timer=session.flush_timer,
         flags=session.flags, age_limit=0, thread=session.thread, **session.statistics())))
     if block.file_offset:
-        call.caller.write(address + block.file_offset, wide(""))
+        call.caller.write(address + block.file_offset, wide(session.file.name if session.file else ""))
     if block.name_offset and name_fits(block, session.name):
         call.caller.write(address + block.name_offset, wide(session.name))
     return not block.name_offset or name_fits(block, session.name)
@@ -118,7 +119,8 @@ def check_mode(block, file):
     require(block.clock == 2 or not mode & 0x4, 87, "appending needs clock 2")
     require("%d" in file or not mode & 0x8, 87, "the file name lacks %d")
     require(file or mode & 0x500, 161, "the session has neither a file nor a real-time mode")
-    require(not file and not mode & 0xC2F, 50, "only real-time sessions are simulated")
+    require(file or not mode & 0xB, 161, "a file mode has no file")
+    require(not mode & 0xC24, 50, "this mode is not simulated")
 
 
 def parse_filter(kind, data):

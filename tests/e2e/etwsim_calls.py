@@ -11,6 +11,7 @@ from etwsim_arguments import (TRACED_GUID, Call, Refusal, check_mode, name_fits,
                               read_parameters, require, write_block)
 from etwsim_events import (CLASSIC, KNOWN_STACK_HOOKS, guid_text, kernel_event, pack_record,
                            selector, wide)
+from etwsim_files import LogFile
 from etwsim_kernel import (COUNTERS, INDEPENDENT, KERNEL_LOGGER, KERNEL_LOGGER_GUID, PROFILE,
                            REAL_TIME, Consumer, Enable, Session, describe_hooks)
 from etwsim_link import BadPointer
@@ -113,7 +114,11 @@ class Calls:
         self._check_flags(call, session, block.flags)
         require(session.size_buffers(block.buffer_kb, block.min_buffers, block.max_buffers), 8)
         session.creator, session.requested = call.process, requested
-        session.clock, session.flush_timer = block.clock or 1, block.flush_timer or 1
+        session.clock, session.flush_timer = block.clock or 1, block.flush_timer
+        if block.mode & REAL_TIME:
+            session.flush_timer = block.flush_timer or 1
+        if file:
+            session.file = LogFile(session, file, block.max_file_size)
         self.kernel.sessions[session.handle] = session
         self.kernel.set_masks(session, [block.flags] + [0] * 7, first=True)
         call.entry["handle"] = session.handle
@@ -148,7 +153,8 @@ class Calls:
         require(block.wnode_flags & TRACED_GUID, 87, "Wnode.Flags lacks WNODE_FLAG_TRACED_GUID")
         require(not block.file_offset, 161, "an update with a file offset switches files")
         self._check_flags(call, session, block.flags)
-        call.expect(block.mode & REAL_TIME, "the update turns real-time delivery off")
+        call.expect(block.mode & REAL_TIME or not session.mode & REAL_TIME,
+                    "the update turns real-time delivery off")
         session.mode = session.mode & ~REAL_TIME | block.mode & REAL_TIME
         session.flush_timer = block.flush_timer or session.flush_timer
         session.set_maximum(block.max_buffers or session.max_buffers)

@@ -51,6 +51,7 @@ class Settings:
     max_sessions: int = 64
     max_system_loggers: int = 8  # 0 in a container.
     nonpaged_bytes: int = 2**30  # For the buffers of all sessions.
+    disk_bytes: int = 2**40  # Free for trace files.
     backlog_buffers: int = 256  # Kept for a session that has no consumer.
     drain_seconds: float = 0  # Real time from a session's last buffer to ProcessTrace's return.
     disable_result: int = 0  # Or 1168 or 234; the provider is disabled all the same.
@@ -178,6 +179,7 @@ class Session:
         self.clock = self.flush_timer = 1
         self.buffer_kb, self.min_buffers, self.max_buffers, self.buffers = 64, 0, 0, 0
         self.requested = {}
+        self.file = None  # A LogFile.
         self.masks = [0] * 8
         self.stacks = []
         self.stack_owners = {}  # The stamps of the latest events whose stacks were asked for.
@@ -195,6 +197,8 @@ class Session:
 
     @property
     def flush_due(self):
+        if not self.flush_timer:
+            return float("inf")
         return self.last_flush + self.flush_timer * self.kernel.clock.frequency
 
     def room_for_buffers(self):
@@ -230,6 +234,8 @@ class Session:
                  "flush_timer requested").split()
         return {**{name: getattr(self, name) for name in names}, **self.statistics(),
                 "guid": guid_text(self.guid), "masks": list(self.masks),
+                "file": self.file and self.file.name,
+                "max_file_size": self.file.max_size if self.file else 0,
                 "stacks": describe_hooks(self.stacks), "consumers": len(self.consumers),
                 "providers": {guid_text(guid): dataclasses.asdict(enable)
                               for guid, enable in self.providers.items()}}
@@ -293,6 +299,8 @@ class Session:
     def _send(self, cpu):
         _, events = self.filling.pop(cpu, (0, []))
         now = self.kernel.clock.now()
+        if self.file and events:
+            self.file.write(cpu, events)
         events[:0] = [make_event(LOSS_NOTICE, opcode=opcode, version=2, level=0, stamp=now,
                                  flags=CLASSIC | BITS_64) for opcode in self.notices]
         self.notices.clear()
@@ -386,6 +394,8 @@ class Kernel:
     def stop(self, session):
         self.run_script("stop", session)
         session.flush()
+        if session.file:
+            session.file.close()
         session.running = False
         del self.sessions[session.handle]
         self.lock.notify_all()
@@ -439,5 +449,7 @@ class Kernel:
             with self.lock:
                 for load in self.loads:
                     self._run_load(load)
+                for session in [s for s in self.sessions.values() if s.file and s.file.is_full]:
+                    self.stop(session)
                 if not self.playing:
                     self.flush_those_due()

@@ -193,7 +193,8 @@ static bool copy_names(struct arena *arena, struct cursor info, struct schema *s
            copy_keywords(arena, info, schema);
 }
 
-static void link_maps(struct map_store *maps, struct cursor info, const struct layout *layout)
+/* A full store leaves a field without its map. False when memory runs out. */
+static bool link_maps(struct map_store *maps, struct cursor info, const struct layout *layout)
 {
     struct guid provider;
     memcpy(&provider, info.next, sizeof provider);
@@ -201,8 +202,12 @@ static void link_maps(struct map_store *maps, struct cursor info, const struct l
         uint32_t name = u32_at(info, AT_PROPERTIES + i * PROPERTY_BYTES + IN_PROPERTY_MAP_NAME);
         if (name != 0 && layout->fields[i].in_type != FIELD_IN_STRUCT) {
             layout->fields[i].map = map_store_get(maps, &provider, info, name);
+            if (layout->fields[i].map == NULL && maps->maps.count < MAP_STORE_MAX_COUNT) {
+                return false;
+            }
         }
     }
+    return true;
 }
 
 bool event_info_parse(struct arena *arena, struct map_store *maps, struct cursor info,
@@ -234,6 +239,5 @@ bool event_info_parse(struct arena *arena, struct map_store *maps, struct cursor
             return false;
         }
     }
-    link_maps(maps, info, &layout);
-    return layout_finish(&layout, err);
+    return (link_maps(maps, info, &layout) || error_no_memory(err)) && layout_finish(&layout, err);
 }

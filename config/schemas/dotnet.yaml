@@ -1,5 +1,5 @@
-# Events of the .NET runtime, both Framework and Core, that the dotnet pack reads. docs/schemas.md
-# has the format.
+# Events of the .NET runtime, both Framework and Core, that the dotnet pack reads, and collector
+# events that .NET 6 added. docs/schemas.md has the format.
 
 Microsoft-Windows-DotNETRuntime:
   guid: e13c0d23-ccbc-4e12-931b-d9cc2eee27e4
@@ -58,3 +58,29 @@ Microsoft-Windows-DotNETRuntime:
       keywords: 0x4000
       v0: ContentionFlags:u8 $clr
       v1: ContentionFlags:u8 $clr DurationNs:f64
+    - ids: {10: GCAllocationTick}
+      opcodes: [11]
+      level: 5
+      v4: AllocationAmount AllocationKind $clr AllocationAmount64:u64 TypeID:ptr TypeName:wstr
+        HeapIndex Address:ptr ObjectSize:u64
+    - ids: {205: GCGlobalHeapHistory}
+      opcodes: [205]
+      v4: FinalYoungestDesired:u64 NumHeaps CondemnedGeneration Gen0ReductionCount Reason
+        GlobalMechanisms $clr PauseMode MemoryPressure CondemnReasons0 CondemnReasons1 Count
+        Values[Count]
+    - ids: {208: GCLOHCompact}
+      opcodes: [208]
+      v0: $clr Count:u16 Values:bytes(32)[Count]
+    - ids: {209: GCFitBucketInfo}
+      opcodes: [209]
+      level: 5
+      v0: $clr BucketKind:u16 TotalSize:u64 Count:u16 Values:bytes(16)[Count]
+
+Microsoft-Windows-DotNETRuntimeRundown:
+  guid: a669021c-c450-4609-a035-5af59af4df18
+  level: 4
+  events:
+    - ids: {10: GCSettingsRundown}
+      opcodes: [10]
+      v0: HardLimit:u64 LOHThreshold:u64 PhysicalMemoryConfig:u64 Gen0MinBudgetConfig:u64
+        Gen0MaxBudgetConfig:u64 HighMemPercentConfig BitSettings:x32 ClrInstanceID:u16

@@ -12,6 +12,9 @@ kernel/Process:
       v2: $ids $names
       v3: $ids DirectoryTableBase:ptr $names
       v4: $v4
+    - ids: {1: Start, 2: End, 3: DCStart, 4: DCEnd}
+      v1: PageDirectoryBase:ptr ProcessId ParentId SessionId ExitStatus UserSID:token
+        ImageFileName:str
     - ids: {39: Defunct}
       v5: $v4 ExitTime:time
     - ids: {11: Terminate}
@@ -43,7 +46,7 @@ kernel/Thread:
     - ids: {36: CSwitch}
       keywords: 0x10
       v2: $switch OldThreadWaitMode:i8 $state
-      v3-4: $switch ThreadFlags:i8 $state
+      v3-5: $switch ThreadFlags:i8 $state
     - ids: {50: ReadyThread}
       keywords: 0x800
       v2: TThreadId AdjustReason:i8 AdjustIncrement:i8 Flag:u8 Reserved:u8
@@ -56,10 +59,14 @@ kernel/Image:
     file: DefaultBase:ptr Reserved1 Reserved2 Reserved3 Reserved4 FileName:wstr
   events:
     - ids: {10: Load, 2: Unload, 3: DCStart, 4: DCEnd}
+      v0: ImageBase:ptr ImageSize FileName:wstr
+      v1: ImageBase:ptr ImageSize:ptr ProcessId FileName:wstr
       v2: $image Reserved0 $file
       v3: $image SignatureLevel:u8 SignatureType:u8 Reserved0:u16 $file
     - ids: {33: KernelBase}
       v2: ImageBase:ptr
+    - ids: {34: HypercallPage}
+      v2: HypercallPageVa:ptr
 
 kernel/PageFault:
   guid: 3d6fa8d3-fe05-11d0-9dda-00c04fd7ba7c

@@ -16,6 +16,11 @@ kernel/EventTrace:
       v2: ""
     - ids: {66: BuildInfo}
       v2: BuildString:str
+    - ids: {64: DbgIdRSDS}
+      v2: Guid:guid Age PdbName:str
+    - ids: {80: PartitionInfo}
+      v2: EventVersion:u16 Reserved:u16 PartitionType QpcOffsetFromRoot:i64 PartitionId:guid
+        ParentId:guid
 
 kernel/PerfInfo:
   guid: ce1dbfb4-137e-4da6-87b0-3f59aa102cbc
@@ -33,6 +38,9 @@ kernel/PerfInfo:
     - ids: {72: SetInterval, 73: CollectionStart, 74: CollectionEnd}
       v2: $interval
       v3: $interval SourceName:wstr
+    - ids: {34: Mark}
+      keywords: 0
+      v0: Message:str
     - ids: {51: SysCallEnter}
       keywords: 0x80
       v2: SysCallAddress:ptr
@@ -60,6 +68,14 @@ kernel/StackWalk:
       v2: $owner StackKey:ptr
     - ids: {34: KeyCreate, 35: KeyDelete, 36: KeyRundown}
       v2: StackKey:ptr Stack:ptr[*]
+
+kernel/Object:
+  guid: 89497f50-effe-4440-8cf2-ce6b1cdcaca7
+  events:
+    - ids: {32: CreateHandle, 33: CloseHandle}
+      v2: Object:ptr Handle:x32 ObjectType:u16 ObjectName:wstr
+    - ids: {34: DuplicateHandle}
+      v2: Object:ptr SourceHandle:x32 TargetHandle:x32 TargetProcessId ObjectType:u16
 
 kernel/DbgPrint:
   guid: 13976d09-a327-438c-950b-7f03192815c7
@@ -109,7 +125,39 @@ kernel/SystemConfig:
       v3: IRQAffinity:x64 IRQGroup:u16 Reserved:u16 IRQNum DeviceDescriptionLen
         DeviceDescription:wstr
     - ids: {22: PnP}
+      v3: IDLength DescriptionLength FriendlyNameLength DeviceID:wstr DeviceDescription:wstr
+        FriendlyName:wstr
       v4: $class $device
       v5: $class DevStatus:x32 DevProblem $device
     - ids: {25: Platform}
       v2: SystemManufacturer:wstr SystemProductName:wstr BiosDate:wstr BiosVersion:wstr
+    - ids: {18: OpticalDisk}
+      v2: DiskNumber:u16 BusType:u16 DeviceType:u16 MediaType:u16 StartingOffset:u64 Size:u64
+        NumberOfFreeBlocks:u64 TotalNumberOfBlocks:u64 NextWritableAddress:u64 NumberOfSessions
+        NumberOfTracks BytesPerSector DiscStatus:u16 LastSessionStatus:u16 DriveLetter:wstr
+        FileSystemName:wstr DeviceName:wstr ManufacturerName:wstr
+    - ids: {23: IDEChannel}
+      v2: TargetId DeviceType DeviceTimingMode LocationInformationLen LocationInformation:wstr
+    - ids: {24: NumaNode}
+      v2: NodeCount NodeMap:bytes(16)[NodeCount]
+    - ids: {26: ProcessorGroup}
+      v2: GroupCount Affinity:ptr[GroupCount]
+    - ids: {27: ProcessorNumber}
+      v2: ProcessorCount ProcessorNumber[ProcessorCount]
+    - ids: {28: DPI}
+      v2: MachineDPI UserDPI
+    - ids: {29: CodeIntegrity}
+      v2: CodeIntegrityInfo:x32
+    - ids: {30: MachineId}
+      v2: MachineId:guid
+    - ids: {33: DeviceFamily}
+      v2: UAPInfo:x64 DeviceFamily DeviceForm
+    - ids: {34: FlightIds}
+      v2: UpdateId:wstr FlightIdList:wstr
+    - ids: {35: Processors}
+      v2: ProcessorIndex FeatureSet:x32 ProcessorSpeed ProcessorName:wstr(64)
+        VendorIdentifier:wstr(16) ProcessorIdentifier:wstr(128)
+    - ids: {36: Virtualization}
+      v2: VbsEnabled:u8 HvciEnabled:u8 HyperVisorEnabled:u8 Reserved:u8
+    - ids: {37: Boot}
+      v2: BootFlags:x64 FirmwareType SecureBootEnabled:u8 SecureBootCapable:u8 Reserved:u16

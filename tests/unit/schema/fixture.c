@@ -1,6 +1,7 @@
 #include "fixture.h"
 
 #include "base/file.h"
+#include "schema/message.h"
 #include "schema/plan.h"
 
 const struct guid test_guid = GUID_INIT(0x00112233, 0x4455, 0x6677, 0x8899, 0xaabbccddeeff);
@@ -82,6 +83,101 @@ const char *fixture_decode(const struct schema *schema, uint8_t pointer_size, st
     arena_deinit(&arena);
     mem_free(bytes);
     return text;
+}
+
+static struct decoder decoder;
+
+struct printer {
+    struct buffer out;
+    size_t depth;
+    bool in_array[2 * SCHEMA_MAX_DEPTH + 3];
+};
+
+static void print_start(struct printer *printer, const struct schema_field *field)
+{
+    struct buffer *out = &printer->out;
+    if (out->length > 0 && strchr("{[", out->data[out->length - 1]) == NULL) {
+        buffer_append_char(out, ' ');
+    }
+    if (!printer->in_array[printer->depth]) {
+        buffer_printf(out, "%s=", field->name);
+    }
+}
+
+static void print_scalar(void *context, const struct decoded *decoded)
+{
+    struct printer *printer = context;
+    print_start(printer, decoded->field);
+    decoder_append_text(&printer->out, decoded);
+    if (decoded->mapped.type == VALUE_STR) {
+        buffer_printf(&printer->out, "(%.*s)", (int)decoded->mapped.length, decoded->mapped.text);
+    }
+}
+
+static void print_begin(struct printer *printer, const struct schema_field *field, char mark)
+{
+    print_start(printer, field);
+    buffer_append_char(&printer->out, mark);
+    printer->in_array[++printer->depth] = mark == '[';
+}
+
+static void print_struct(void *context, const struct schema_field *field)
+{
+    print_begin(context, field, '{');
+}
+
+static void print_array(void *context, const struct schema_field *field)
+{
+    print_begin(context, field, '[');
+}
+
+static void print_end(void *context, const struct schema_field *field)
+{
+    (void)field;
+    struct printer *printer = context;
+    buffer_append_char(&printer->out, printer->in_array[printer->depth--] ? ']' : '}');
+}
+
+static const char *show(const struct schema *schema, struct cursor payload, bool as_message)
+{
+    static const struct decoder_visitor visitor = {print_scalar, print_struct, print_end,
+                                                   print_array, print_end};
+    assert_non_null(schema);
+    uint8_t *bytes = mem_alloc(payload.left);
+    assert_non_null(bytes);
+    struct event event = fixture_event(&schema->provider, schema->id);
+    event.payload = memcpy(bytes, payload.next, payload.left);
+    event.payload_size = (uint32_t)payload.left;
+
+    struct printer printer = {0};
+    if (as_message) {
+        message_render(&decoder, schema, &event, &printer.out);
+    } else {
+        struct decoder_result result = decoder_walk(&decoder, schema, &event, &visitor, &printer);
+        assert_int_equal(printer.depth, 0);
+        assert_int_equal(result.fit, decoder_fit(schema, &event));
+        if (result.missing != NULL) {
+            buffer_printf(&printer.out, " !%s", result.missing->name);
+        }
+        if (result.rest.left > 0) {
+            buffer_printf(&printer.out, " +%zu", result.rest.left);
+        }
+    }
+    static char text[2 * MESSAGE_MAX_BYTES];
+    (void)snprintf(text, sizeof text, "%s", printer.out.data == NULL ? "" : printer.out.data);
+    buffer_deinit(&printer.out);
+    mem_free(bytes);
+    return text;
+}
+
+const char *fixture_walk(const struct schema *schema, struct cursor payload)
+{
+    return show(schema, payload, false);
+}
+
+const char *fixture_message(const struct schema *schema, struct cursor payload)
+{
+    return show(schema, payload, true);
 }
 
 const char *fixture_first_field(struct catalog *catalog, const struct event *event)

@@ -40,6 +40,11 @@ struct event fixture_event(const struct guid *provider, uint16_t id);
 const char *fixture_decode(const struct schema *schema, uint8_t pointer_size,
                            struct cursor payload);
 
+/* What the full decoder reports, as "a=1 s={b=0x2(Name)} list=[1 2]", then "!" and the missing
+ * field, and "+" and the number of bytes left. Valid until the next call, as is the next's. */
+const char *fixture_walk(const struct schema *schema, struct cursor payload);
+const char *fixture_message(const struct schema *schema, struct cursor payload);
+
 /* The name of the first field of the event's schema, or "none" if it has no schema. */
 const char *fixture_first_field(struct catalog *catalog, const struct event *event);
 

@@ -216,6 +216,29 @@ static void loads_a_folder_in_order_of_name(void **state)
     catalog_destroy(catalog);
 }
 
+static void searches_subfolders_to_a_depth(void **state)
+{
+    (void)state;
+    char path[64] = "deep";
+    make_folder(path);
+    for (size_t depth = 1; depth <= 9; depth++) {
+        memcpy(path + strlen(path), "/d", sizeof "/d");
+        make_folder(path);
+    }
+    write_text("deep/d/d/d/1.man", SIMPLE);
+    make_folder("deep/d/.git");
+    write_text("deep/d/.git/1.xml", "not XML");
+
+    struct catalog *catalog = fixture_catalog();
+    struct error err;
+    struct event event = fixture_event(&test_guid, 1);
+    assert_true(catalog_load_manifests(catalog, "deep/d", &err));
+    assert_string_equal(fixture_first_field(catalog, &event), "a");
+    assert_false(catalog_load_manifests(catalog, "deep", &err));
+    unit_assert_contains(err.message, "d: folders are nested more than 8 deep");
+    catalog_destroy(catalog);
+}
+
 static bool try_to_load(struct catalog *catalog)
 {
     struct error err;
@@ -273,6 +296,7 @@ int main(void)
         UNIT_ROWS(refuses_what_is_over_a_limit, limit_cases),
         UNIT_ROWS(ignores_the_declared_encoding, encoding_cases),
         UNIT_TEST(loads_a_folder_in_order_of_name),
+        UNIT_TEST(searches_subfolders_to_a_depth),
         UNIT_TEST(survives_each_failed_allocation),
         UNIT_TEST(loads_every_reference_manifest),
     };

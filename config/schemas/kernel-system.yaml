@@ -135,7 +135,7 @@ kernel/SystemConfig:
       v2: DiskNumber:u16 BusType:u16 DeviceType:u16 MediaType:u16 StartingOffset:u64 Size:u64
         NumberOfFreeBlocks:u64 TotalNumberOfBlocks:u64 NextWritableAddress:u64 NumberOfSessions
         NumberOfTracks BytesPerSector DiscStatus:u16 LastSessionStatus:u16 DriveLetter:wstr
-        FileSystemName:wstr DeviceName:wstr ManufacturerName:wstr
+        FileSystemName:wstr DeviceName:str ManufacturerName:str
     - ids: {23: IDEChannel}
       v2: TargetId DeviceType DeviceTimingMode LocationInformationLen LocationInformation:wstr
     - ids: {24: NumaNode}

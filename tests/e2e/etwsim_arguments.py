@@ -105,7 +105,8 @@ def write_block(call, address, block, session):
         max_buffers=session.max_buffers, mode=session.mode, flush_timer=session.flush_timer,
         flags=session.flags, age_limit=0, thread=session.thread, **session.statistics())))
     if block.file_offset:
-        call.caller.write(address + block.file_offset, wide(session.file.name if session.file else ""))
+        file = session.file.name if session.file else ""
+        call.caller.write(address + block.file_offset, wide(file))
     if block.name_offset and name_fits(block, session.name):
         call.caller.write(address + block.name_offset, wide(session.name))
     return not block.name_offset or name_fits(block, session.name)

@@ -195,3 +195,20 @@ def test_only_events_from_after_attaching_can_be_late(host):
         host.flush()
         page = agent.wait_for("n_total", count)
         assert page.by("session", "etwmeter_events_late_total") == {BOOT: late}
+
+
+def test_spans_in_a_backlog_keep_their_durations(host):
+    host.foreign_session(BOOT, providers=[APP])
+    began = host.now()
+    host.sleep(600)
+    for pid in range(100):
+        for id in 1, 2:
+            host.emit(APP, id, pid=pid, cpu=id, stamp=began + (pid + 2 * id) * host.frequency)
+    host.flush()
+    pack = {
+        "providers": {"p": APP}, "session": "boot",
+        "spans": {"s": {"start": {"from": "p/1", "key": "$pid"},
+                        "stop": {"from": "p/2", "key": "$pid"}}},
+        "metrics": [{"histogram": "d", "unit": "s", "from": "span/s", "value": "$duration"}]}
+    agent = Agent(host, pack, sessions={"boot": {"attach": BOOT}})
+    assert agent.wait_for("d_seconds_count", 100).sum("d_seconds_sum") == pytest.approx(200)

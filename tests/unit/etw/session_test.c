@@ -140,6 +140,9 @@ static void sweeps_only_its_orphans(void **state)
     leave_orphan("Old");
     leave_orphan("attached");
     fake_start_foreign("theirs");
+    ownership_stop_orphans(SESSION_ROLE_DUMP, NULL, 0);
+    ownership_stop_orphans(SESSION_ROLE_RECORD, NULL, 0);
+    assert_string_equal(fake.calls, "");
     ownership_stop_orphans(SESSION_ROLE_RUN,
                            &(struct session_options){.name = "ATTACHED", .attach = true}, 1);
     assert_string_equal(fake.calls, "X");

@@ -197,6 +197,37 @@ static void drops_and_counts_when_full(void **state)
     end();
 }
 
+enum { BACKLOG = 400 };
+
+static void write_backlog_and_stop(void *context)
+{
+    static const uint8_t payload[60000];
+    (void)context;
+    for (int i = 0; i < BACKLOG; i++) {
+        write_event("b", i, payload, sizeof payload);
+    }
+    live_source_stop(source);
+}
+
+static void waits_for_room_with_a_backlog(void **state)
+{
+    (void)state;
+    prepare();
+    fake_start_foreign("b")->state.clock = ETW_CLOCK_COUNTER;
+    sessions[1].attach = true;
+    fake.counter = BACKLOG;
+    begin();
+    uv_thread_t writer;
+    assert_int_equal(uv_thread_create(&writer, write_backlog_and_stop, NULL), 0);
+    uv_sleep(300); /* Lets the ring fill up. */
+    while (await_step() != SOURCE_STEP_END) {
+    }
+    assert_int_equal(uv_thread_join(&writer), 0);
+    assert_int_equal(stats_of(1).events, BACKLOG);
+    assert_int_equal(stats_of(1).dropped_ring_full, 0);
+    end();
+}
+
 enum { FLOOD = 400000 };
 
 /* Pairs of stamps are swapped, so that the heap fills too. */
@@ -361,6 +392,7 @@ int main(void)
         UNIT_TEST(keeps_what_is_wanted),
         UNIT_TEST(puts_a_loss_between_its_neighbours),
         UNIT_TEST(drops_and_counts_when_full),
+        UNIT_TEST(waits_for_room_with_a_backlog),
         UNIT_TEST(accounts_for_every_event_of_a_flood),
         UNIT_TEST(asks_once_for_each_kind),
         UNIT_TEST(gives_up_on_a_slow_schema),

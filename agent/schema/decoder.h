@@ -49,7 +49,7 @@ struct decoder_result {
 /* Room for the text of one value. It needs no setting up, and is too large for a stack. */
 struct decoder {
     char text[UTF8_MAX_GROWTH * UINT16_MAX];
-    char mapped[4096];
+    char mapped[2 * SCHEMA_MAX_NAME_BYTES];
 };
 
 /* Reports the fields in order, up to the first that cannot be located. One whose bytes make no

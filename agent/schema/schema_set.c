@@ -17,6 +17,40 @@ void schema_set_deinit(struct schema_set *set)
     arena_deinit(&set->arena);
 }
 
+static bool has_same_fields(const struct schema *a, const struct schema *b)
+{
+    bool is_same = walk_is_alike(a, b);
+    for (size_t i = 0; is_same && i < a->top_count; i++) {
+        is_same = strcmp(a->fields[i].name, b->fields[i].name) == 0;
+    }
+    return is_same;
+}
+
+/* A manifest that was rebuilt from a host has lost its messages and maps. False when memory runs
+ * out. */
+static bool inherit(struct arena *arena, struct schema *schema, const struct schema *earlier)
+{
+    if (earlier == NULL || schema->message != NULL || !has_same_fields(schema, earlier)) {
+        return true;
+    }
+    schema->message = earlier->message;
+    struct schema_field *fields = NULL; /* A copy, as other events may share the template. */
+    for (size_t i = 0; i < schema->top_count; i++) {
+        if (schema->fields[i].map != NULL || earlier->fields[i].map == NULL) {
+            continue;
+        }
+        if (fields == NULL) {
+            fields = arena_array(arena, schema->top_count, sizeof *fields);
+            if (fields == NULL) {
+                return false;
+            }
+            schema->fields = memcpy(fields, schema->fields, schema->top_count * sizeof *fields);
+        }
+        fields[i].map = earlier->fields[i].map;
+    }
+    return true;
+}
+
 bool schema_set_add(struct schema_set *set, const struct schema *schema)
 {
     struct schema_key key = schema_key_of(schema);
@@ -32,11 +66,10 @@ bool schema_set_add(struct schema_set *set, const struct schema *schema)
         return false;
     }
     *copy = *schema;
-    /* A manifest that was rebuilt from a host has lost its messages. */
-    if (copy->message == NULL && *slot != NULL && walk_is_alike(copy, *slot)) {
-        copy->message = (*slot)->message;
-    }
     copy->replaced = *slot;
+    if (!inherit(&set->arena, copy, *slot)) {
+        return false;
+    }
     *slot = copy;
     return true;
 }

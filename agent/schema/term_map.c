@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/utf.h"
+
 static int compare_terms(const void *left, const void *right)
 {
     const struct schema_term *a = left;
@@ -35,7 +37,8 @@ static struct value find_name(const struct schema_map *map, uint64_t number)
     if (low == map->count || map->entries[low].value != number) {
         return value_null();
     }
-    return value_str(map->entries[low].name, strlen(map->entries[low].name));
+    const char *name = map->entries[low].name;
+    return value_str(name, utf8_cut(name, strlen(name), SCHEMA_MAX_NAME_BYTES));
 }
 
 struct value term_map_text(const struct schema_map *map, uint64_t number, char *room, size_t size)

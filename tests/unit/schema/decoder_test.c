@@ -148,6 +148,34 @@ static void prefers_the_layout_that_fits(void **state)
     catalog_destroy(catalog);
 }
 
+static void inherits_texts_for_the_same_fields(void **state)
+{
+    (void)state;
+    struct catalog *catalog = fixture_catalog();
+    load(catalog, SAYING("Is %1", DATA("k", "UInt8", "map='Kind'")));
+    assert_string_equal(fixture_message(load(catalog, MANIFEST_OF(U8("k"))), CURSOR("\1")),
+                        "Is One");
+    assert_null(load(catalog, MANIFEST_OF(U8("other")))->message);
+    catalog_destroy(catalog);
+}
+
+static void walks_a_tracelogging_event(void **state)
+{
+    (void)state;
+    /* An array of structs with a struct inside, a byte shown as signed, and one shown in hex. */
+    static const uint8_t item[] = {32,  0,    11,  0,   0,    0,    24,  0,   24,   0, 0,
+                                   'E', 0,    'a', 0,   0xD8, 2,    'b', 0,   0x98, 1, 'c',
+                                   0,   0x84, 17,  'd', 0,    0x84, 4,   'e', 0,    4};
+    struct catalog *catalog = fixture_catalog();
+    struct event event = fixture_event(&test_guid, 0);
+    event.kind = EVENT_KIND_TRACELOGGING;
+    event.extended = item;
+    event.extended_size = sizeof item;
+    assert_string_equal(fixture_walk(catalog_find(catalog, &event), CURSOR("\2\0\xFF\x1F\1\2\3")),
+                        "a=[{b={c=-1} d=0x1F} {b={c=1} d=0x2}] e=3");
+    catalog_destroy(catalog);
+}
+
 static void knows_a_plain_string(void **state)
 {
     (void)state;
@@ -233,6 +261,8 @@ int main(void)
         UNIT_ROWS(renders_the_message, message_cases),
         UNIT_TEST(cuts_a_long_message_between_characters),
         UNIT_TEST(prefers_the_layout_that_fits),
+        UNIT_TEST(inherits_texts_for_the_same_fields),
+        UNIT_TEST(walks_a_tracelogging_event),
         UNIT_TEST(knows_a_plain_string),
         UNIT_TEST(keeps_names),
         UNIT_TEST(survives_each_failed_allocation),

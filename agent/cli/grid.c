@@ -34,19 +34,24 @@ void grid_add_figure(struct grid *grid, const char *text)
     add(grid, RIGHT, text);
 }
 
-void grid_add_count(struct grid *grid, uint64_t count)
+char *grid_format_count(uint64_t count, char out[GRID_COUNT_SIZE])
 {
     char digits[VALUE_TEXT_SIZE];
-    char grouped[VALUE_TEXT_SIZE];
     size_t length = 0;
     for (size_t left = value_to_text(value_uint(count), digits).length, i = 0; left > 0; i++) {
-        grouped[length++] = digits[i];
+        out[length++] = digits[i];
         if (--left > 0 && left % 3 == 0) {
-            grouped[length++] = ',';
+            out[length++] = ',';
         }
     }
-    grouped[length] = '\0';
-    add(grid, RIGHT, grouped);
+    out[length] = '\0';
+    return out;
+}
+
+void grid_add_count(struct grid *grid, uint64_t count)
+{
+    char text[GRID_COUNT_SIZE];
+    add(grid, RIGHT, grid_format_count(count, text));
 }
 
 void grid_end_row(struct grid *grid)
@@ -80,4 +85,13 @@ void grid_write(struct grid *grid, struct buffer *out)
     }
     buffer_deinit(&grid->cells);
     *grid = (struct grid){0};
+}
+
+void grid_append_printable(struct buffer *out, const char *text)
+{
+    size_t start = out->length;
+    buffer_append_text(out, text);
+    if (!out->failed && out->length > start) {
+        text_make_printable(out->data + start);
+    }
 }

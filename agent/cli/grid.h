@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-enum { GRID_MAX_COLUMNS = 24 };
+enum { GRID_MAX_COLUMNS = 24, GRID_COUNT_SIZE = 27 };
 
 struct grid {
     struct buffer cells; /* Each is a byte for its alignment, its text and a NUL. */
@@ -23,9 +23,15 @@ void grid_add_figure(struct grid *grid, const char *text);
 /* With separators between the thousands. */
 void grid_add_count(struct grid *grid, uint64_t count);
 
+/* The same as text. Returns `out`. */
+char *grid_format_count(uint64_t count, char out[GRID_COUNT_SIZE]);
+
 void grid_end_row(struct grid *grid);
 
 /* Appends the rows, indented, and empties the grid. */
 void grid_write(struct grid *grid, struct buffer *out);
+
+/* For untrusted text outside a grid: control characters are replaced, and nothing is cut. */
+void grid_append_printable(struct buffer *out, const char *text);
 
 #endif

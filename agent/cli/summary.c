@@ -3,11 +3,10 @@
 
 #include "base/json.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "base/timestamp.h"
 #include "cli/command.h"
-#include "cli/grid.h"
 #include "cli/output.h"
+#include "cli/summary_table.h"
 #include "runtime/setup.h"
 #include "runtime/tally.h"
 
@@ -15,7 +14,7 @@
 struct group {
     const struct tally_row *first;
     const struct tally_row *end;
-    uint64_t count;
+    struct tally_sums sums;
 };
 
 static bool same_provider(const struct tally_row *a, const struct tally_row *b)
@@ -34,9 +33,15 @@ static bool next_group(struct group *group, const struct tally_row *end,
 {
     *group = (struct group){.first = group->end, .end = group->end};
     for (; group->end < end && alike(group->first, group->end); group->end++) {
-        group->count += group->end->count;
+        tally_sums_add(&group->sums, &group->end->sums);
     }
     return group->end > group->first;
+}
+
+static void write_json_sums(const struct tally_sums *sums, struct buffer *out)
+{
+    buffer_printf(out, ", \"count\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"undecoded\": %" PRIu64,
+                  sums->count, sums->bytes, sums->undecoded);
 }
 
 static void write_json_event(const struct group *event, struct buffer *out)
@@ -48,11 +53,11 @@ static void write_json_event(const struct group *event, struct buffer *out)
                   row->id == TALLY_NO_ID ? "null" : value_to_text(value_int(row->id), id).text,
                   row->opcode, row->version);
     json_append_string(out, has_one_name && row->name[0] != '\0' ? row->name : NULL);
-    buffer_printf(out, ", \"count\": %" PRIu64, event->count);
+    write_json_sums(&event->sums, out);
     for (; !has_one_name && row < event->end; row++) {
         buffer_append_text(out, row == event->first ? ", \"names\": {" : ", ");
         json_append_string(out, row->name);
-        buffer_printf(out, ": %" PRIu64 "%s", row->count, row + 1 == event->end ? "}" : "");
+        buffer_printf(out, ": %" PRIu64 "%s", row->sums.count, row + 1 == event->end ? "}" : "");
     }
     buffer_append_char(out, '}');
 }
@@ -63,10 +68,12 @@ static void write_json(const struct tally *tally, const struct catalog *catalog,
     char last[TIMESTAMP_TEXT_SIZE];
     buffer_printf(out,
                   "{\n  \"records\": %" PRIu64 ",\n  \"events_lost\": %" PRIu64
-                  ",\n  \"payload_bytes\": %" PRIu64 ",\n  \"first_time\": \"%s\",\n"
+                  ",\n  \"payload_bytes\": %" PRIu64 ",\n  \"undecoded\": %" PRIu64
+                  ",\n  \"first_time\": \"%s\",\n"
                   "  \"last_time\": \"%s\",\n  \"providers\": [",
-                  tally->records, tally->events_lost, tally->payload_bytes,
-                  timestamp_format(tally->first_ns, first), timestamp_format(tally->last_ns, last));
+                  tally->total.count, tally->events_lost, tally->total.bytes,
+                  tally->total.undecoded, timestamp_format(tally->first_ns, first),
+                  timestamp_format(tally->last_ns, last));
     struct group provider = {.end = tally->rows};
     while (next_group(&provider, tally->rows + tally->row_count, same_provider)) {
         char guid[GUID_TEXT_SIZE];
@@ -74,7 +81,8 @@ static void write_json(const struct tally *tally, const struct catalog *catalog,
             out, "%s\n    {\"guid\": \"%s\", \"name\": ", provider.first == tally->rows ? "" : ",",
             guid_format(&provider.first->provider, guid));
         json_append_string(out, catalog_provider_name(catalog, &provider.first->provider));
-        buffer_printf(out, ", \"count\": %" PRIu64 ", \"events\": [", provider.count);
+        write_json_sums(&provider.sums, out);
+        buffer_append_text(out, ", \"events\": [");
         struct group event = {.end = provider.first};
         while (next_group(&event, provider.end, same_numbers)) {
             buffer_append_text(out, event.first == provider.first ? "" : ",");
@@ -83,51 +91,6 @@ static void write_json(const struct tally *tally, const struct catalog *catalog,
         buffer_append_text(out, "\n    ]}");
     }
     buffer_append_text(out, "\n  ]\n}\n");
-}
-
-static void add_table_row(struct grid *grid, const struct tally_row *row)
-{
-    char number[VALUE_TEXT_SIZE];
-    grid_add_count(grid, row->count);
-    grid_add_figure(grid,
-                    row->id == TALLY_NO_ID ? "-" : value_to_text(value_int(row->id), number).text);
-    grid_add_figure(grid, value_to_text(value_int(row->opcode), number).text);
-    grid_add_figure(grid, value_to_text(value_int(row->version), number).text);
-    grid_add_text(grid, row->name);
-    grid_end_row(grid);
-}
-
-static void write_table(const struct tally *tally, const struct catalog *catalog,
-                        struct buffer *out)
-{
-    static const char *const headings[] = {"count", "id", "opcode", "version"};
-    char first[TIMESTAMP_TEXT_SIZE];
-    char last[TIMESTAMP_TEXT_SIZE];
-    buffer_printf(out, "%" PRIu64 " records from %s to %s; %" PRIu64 " events lost\n",
-                  tally->records, timestamp_format(tally->first_ns, first),
-                  timestamp_format(tally->last_ns, last), tally->events_lost);
-    struct group provider = {.end = tally->rows};
-    while (next_group(&provider, tally->rows + tally->row_count, same_provider)) {
-        const char *name = catalog_provider_name(catalog, &provider.first->provider);
-        char guid[GUID_TEXT_SIZE];
-        buffer_printf(out, "\n%s  ", guid_format(&provider.first->provider, guid));
-        size_t name_start = out->length;
-        buffer_append_text(out, name != NULL ? name : "(name unknown)");
-        if (!out->failed) {
-            text_make_printable(out->data + name_start);
-        }
-        buffer_append_char(out, '\n');
-        struct grid grid = {0};
-        for (size_t i = 0; i < COUNT_OF(headings); i++) {
-            grid_add_figure(&grid, headings[i]);
-        }
-        grid_add_text(&grid, "name");
-        grid_end_row(&grid);
-        for (const struct tally_row *row = provider.first; row < provider.end; row++) {
-            add_table_row(&grid, row);
-        }
-        grid_write(&grid, out);
-    }
 }
 
 static enum exit_code report(const struct invocation *invocation, const struct tally *tally,
@@ -139,7 +102,7 @@ static enum exit_code report(const struct invocation *invocation, const struct t
     if (format != NULL && strcmp(format, "json") == 0) {
         write_json(tally, catalog, &text);
     } else {
-        write_table(tally, catalog, &text);
+        summary_table_write(tally, catalog, &text);
     }
     if (tally->unlisted > 0) {
         log_warning("%" PRIu64 " records are only in the total: a summary lists up to %d kinds",
@@ -170,6 +133,7 @@ const struct command summary_command = {
     .operands = " FILE...",
     .purpose = "Count the events of .etl traces by provider and kind",
     .details =
+        "The table ends with the events that could not be decoded, and what would decode them.\n"
         "A pack selects a classic event, which has no id, by its opcode. The exit code is 3\n"
         "if a trace was damaged.\n"
         "\n"

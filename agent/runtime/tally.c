@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/mem.h"
+#include "schema/decoder.h"
 
 enum { MAX_NAME_BYTES = 256 };
 
@@ -34,10 +35,19 @@ static struct tally_row *find_row(struct map *rows, const struct event *event, c
     if (row == NULL && rows->count < TALLY_MAX_ROWS && mem_state_may_grow()) {
         row = map_insert(rows, &key, length);
     }
-    if (row != NULL && (row->count == 0 || row->name[0] == '\0')) {
-        *row = (struct tally_row){key.provider, key.id, key.version, key.opcode, name, row->count};
+    if (row != NULL && (row->sums.count == 0 || row->name[0] == '\0')) {
+        *row = (struct tally_row){key.provider, key.id, key.version, key.opcode,
+                                  event->kind,  name,   row->sums};
     }
     return row;
+}
+
+void tally_sums_add(struct tally_sums *sums, const struct tally_sums *more)
+{
+    sums->count += more->count;
+    sums->bytes += more->bytes;
+    sums->undecoded += more->undecoded;
+    sums->misfits += more->misfits;
 }
 
 static void count(struct tally *tally, struct map *rows, struct catalog *catalog,
@@ -46,12 +56,18 @@ static void count(struct tally *tally, struct map *rows, struct catalog *catalog
     catalog_observe(catalog, event);
     const struct schema *schema = catalog_find(catalog, event);
     struct tally_row *row = find_row(rows, event, schema == NULL ? "" : schema->name);
-    *(row != NULL ? &row->count : &tally->unlisted) += 1;
+    bool is_undecoded = decoder_fit(schema, event) == DECODER_FIT_NONE;
+    struct tally_sums sums = {1, event->payload_size, is_undecoded,
+                              is_undecoded && schema != NULL && !schema->layout_unknown};
+    tally_sums_add(&tally->total, &sums);
+    if (row != NULL) {
+        tally_sums_add(&row->sums, &sums);
+    } else {
+        tally->unlisted++;
+    }
     int64_t time_ns = event_time(event);
     tally->first_ns = time_ns < tally->first_ns ? time_ns : tally->first_ns;
     tally->last_ns = time_ns > tally->last_ns ? time_ns : tally->last_ns;
-    tally->payload_bytes += event->payload_size;
-    tally->records++;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -88,7 +104,7 @@ bool tally_read(struct tally *tally, struct feed *feed, struct catalog *catalog,
     map_init(&rows, sizeof(struct tally_row));
     for (const struct event *event = feed_next(feed); event != NULL; event = feed_next(feed)) {
         count(tally, &rows, catalog, event);
-        if (tally->records % FEED_EVENTS_PER_TURN == 0) {
+        if (tally->total.count % FEED_EVENTS_PER_TURN == 0) {
             feed_show_progress(feed);
         }
     }
@@ -96,6 +112,7 @@ bool tally_read(struct tally *tally, struct feed *feed, struct catalog *catalog,
         struct session_stats stats;
         feed->source->read_stats(feed->source, i, &stats);
         tally->events_lost += stats.events_lost;
+        tally->buffers_lost += stats.log_buffers_lost;
     }
     if (feed->has_failed) {
         *err = feed->failure;

@@ -1,7 +1,11 @@
 """`summary` against the counts recorded beside each real trace."""
 
 import json
+import re
 from collections import Counter
+from datetime import datetime
+
+import pytest
 
 RECORDING = ["multi-imageid", "multi-injected", "multi-kernel", "multi-user"]
 
@@ -66,3 +70,55 @@ def test_demo_trace_has_five_events_for_each_request(etwmeter, demo_trace):
     counts = event_counts(summarize(etwmeter, demo_trace))
     http = {key[1]: count for key, count in counts.items() if key[0].startswith("dd5ef90a")}
     assert http == dict.fromkeys([1, 2, 3, 8, 12], 3000)
+
+
+def test_bytes_and_undecoded_add_up(etwmeter, trace, trace_name):
+    summary = summarize(etwmeter, trace(trace_name))
+    for key, total in ("bytes", summary["payload_bytes"]), ("undecoded", summary["undecoded"]):
+        assert sum(provider[key] for provider in summary["providers"]) == total
+        for provider in summary["providers"]:
+            assert sum(event[key] for event in provider["events"]) == provider[key]
+
+
+def test_table_has_the_largest_first_with_rates(etwmeter, trace, expected):
+    name = "kernel-process-manifest-win7"
+    facts = expected(name)
+    head, providers, *rest = etwmeter("summary", trace(name)).stdout.split("\n\n")
+    first, last = facts["records"]["first_utc"], facts["records"]["last_utc"]
+    assert f"{first} to {last}" in head
+    assert f"{facts['records']['total']:,}, with {facts['records']['payload_bytes']:,} bytes" in head
+
+    seconds = (datetime.fromisoformat(last[:26]) - datetime.fromisoformat(first[:26])).total_seconds()
+    rows = [line.replace(",", "").split() for line in providers.splitlines()[1:]]
+    assert [int(row[0]) for row in rows] == sorted(facts["per_provider"]["counts"].values())[::-1]
+    assert float(rows[0][1]) == pytest.approx(int(rows[0][0]) / seconds, rel=0.01)
+    for section in rest[:len(rows)]:
+        counts = [int(line.replace(",", "").split()[0]) for line in section.splitlines()[2:]]
+        assert counts == sorted(counts, reverse=True)
+
+
+def test_table_shows_loss(etwmeter, trace, expected):
+    name = "windows-update-lost-events"
+    lost = expected(name)["header"]["events_lost"]
+    assert re.search(f"^Lost +{lost:,} events", etwmeter("summary", trace(name)).stdout, re.M)
+
+
+def test_table_says_what_would_decode_the_rest(etwmeter, trace, expected, tmp_path):
+    def advice(name, *flags):
+        return etwmeter("summary", *flags, trace(name)).stdout.split("\n\n")
+
+    assert "--tmf" in advice("wpp-cloud-filter")[-1]
+    assert any(part.startswith("No manifest is known") for part in advice("winrm-activities"))
+
+    name = "httpsys-server-win7"
+    counts = {row["id"]: row["count"] for row in expected(name)["per_event"]["counts"]}
+    (tmp_path / "a.man").write_text("""
+        <provider name="Web" guid="dd5ef90a-6398-47a4-ad34-4dcecdef795f"><templates>
+          <template tid="t"><data name="Long" inType="win:Binary" length="9000"/></template>
+        </templates><events>
+          <event value="51" version="1" template="t"/><event value="21" template="t"/>
+        </events></provider>""")
+    parts = advice(name, "--manifest", tmp_path / "a.man")
+    for cause, id in ("lack these versions", 51), ("do not fit", 21), ("no layout for these", 22):
+        [part] = [part for part in parts if cause in part]
+        assert part.splitlines()[-1].split() == [str(counts[id]), "Web", "id", str(id), "v0"]

@@ -73,6 +73,7 @@ extern const struct command run_command;
 extern const struct command replay_command;
 extern const struct command dump_command;
 extern const struct command summary_command;
+extern const struct command providers_command;
 extern const struct command check_command;
 extern const struct command sessions_command;
 extern const struct command record_command;

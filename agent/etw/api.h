@@ -191,6 +191,9 @@ enum etw_question {
     ETW_ASK_INSTALLED_PROVIDERS, /* PROVIDER_ENUMERATION_INFO. */
     ETW_ASK_INSTALLED_EVENTS,    /* Of a provider: PROVIDER_EVENT_INFO. */
     ETW_ASK_INSTALLED_SCHEMA,    /* Of a provider and a descriptor: TRACE_EVENT_INFO. */
+    ETW_ASK_INSTALLED_KEYWORDS,  /* Of a provider: PROVIDER_FIELD_INFOARRAY, */
+    ETW_ASK_INSTALLED_LEVELS,    /* and the same. */
+    ETW_ASK_INSTALLED_MAP,       /* Of a record whose `payload` is its name: EVENT_MAP_INFO. */
     ETW_ASK_EVENT_SCHEMA,        /* Of a whole record: TRACE_EVENT_INFO. */
 };
 

@@ -28,6 +28,13 @@ static ULONG ask(enum etw_question question, EVENT_RECORD *record, void *answer,
     case ETW_ASK_INSTALLED_SCHEMA:
         return TdhGetManifestEventInformation(provider, &record->EventHeader.EventDescriptor,
                                               answer, size);
+    case ETW_ASK_INSTALLED_KEYWORDS:
+        return TdhEnumerateProviderFieldInformation(provider, EventKeywordInformation, answer,
+                                                    size);
+    case ETW_ASK_INSTALLED_LEVELS:
+        return TdhEnumerateProviderFieldInformation(provider, EventLevelInformation, answer, size);
+    case ETW_ASK_INSTALLED_MAP:
+        return TdhGetEventMapInformation(record, record->UserData, answer, size);
     case ETW_ASK_EVENT_SCHEMA:
         return TdhGetEventInformation(record, 0, NULL, answer, size);
     }

@@ -189,6 +189,7 @@ bool catalog_visit_terms(const struct catalog *catalog, const struct guid *provi
     const struct event_sources *sources = &catalog->learnt.event_sources;
     struct terms terms = {.kind = kind};
     note_declared(&terms, &catalog->user, provider);
+    note_declared(&terms, &catalog->installed, provider);
     for (const struct schema_set *set = event_sources_next(sources, NULL); set != NULL;
          set = event_sources_next(sources, set)) {
         note_declared(&terms, set, provider);

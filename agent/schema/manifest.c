@@ -184,7 +184,9 @@ static bool define_term(struct reader *reader, const struct xml_element *element
     } else if (!read_number(reader, element, attribute, type->max, &term.value)) {
         return false;
     }
-    term.name = layout_copy_name(&reader->set->arena, (const uint8_t *)name, strlen(name));
+    const char *shown = xml_attribute(element, "etwmeter:name");
+    shown = shown == NULL ? name : shown;
+    term.name = layout_copy_name(&reader->set->arena, (const uint8_t *)shown, strlen(shown));
     if (term.name == NULL ||
         !schema_set_add_term(reader->set, &reader->blank.provider, type->kind, term)) {
         return error_no_memory(reader->err);
@@ -348,6 +350,21 @@ static bool read_template(struct reader *reader, const char *name, struct schema
     return true;
 }
 
+/* An export gives a task and keywords that have no name as numbers. */
+static bool read_nameless(struct reader *reader, const struct xml_element *event,
+                          struct schema *schema)
+{
+    uint64_t task = schema->task;
+    uint64_t keywords = 0;
+    bool ok = (xml_attribute(event, "etwmeter:task") == NULL ||
+               read_number(reader, event, "etwmeter:task", UINT16_MAX, &task)) &&
+              (xml_attribute(event, "etwmeter:keywords") == NULL ||
+               read_number(reader, event, "etwmeter:keywords", UINT64_MAX, &keywords));
+    schema->task = (uint16_t)task;
+    schema->keywords |= keywords;
+    return ok;
+}
+
 static bool read_event(struct reader *reader, const struct xml_element *event)
 {
     struct schema schema = reader->blank;
@@ -358,7 +375,7 @@ static bool read_event(struct reader *reader, const struct xml_element *event)
                read_number(reader, event, "version", UINT8_MAX, &version)) &&
               read_terms(reader, event, &schema) &&
               read_keywords(reader, attribute_or_empty(event, "keywords"), &schema) &&
-              read_name(reader, event, &schema) &&
+              read_nameless(reader, event, &schema) && read_name(reader, event, &schema) &&
               read_template(reader, attribute_or_empty(event, "template"), &schema);
     schema.id = (uint16_t)id; /* An event log message has severity and facility above its id. */
     schema.version = (uint16_t)version;
@@ -412,6 +429,18 @@ static bool read_provider(struct reader *reader, const struct xml_element *provi
     return ok;
 }
 
+static bool check_format(const struct xml_input *input, const struct xml_element *root,
+                         struct error *err)
+{
+    const char *text = xml_attribute(root, "etwmeter:format");
+    uint64_t format = 0;
+    return text == NULL || manifest_parse_number(text, MANIFEST_EXPORT_FORMAT, &format) ||
+           error_set(err, ERROR_KIND_USAGE,
+                     "%s: it was exported in format %.20s, and this etwmeter reads format %d; "
+                     "use a newer one",
+                     input->name, text, MANIFEST_EXPORT_FORMAT);
+}
+
 bool manifest_parse(struct schema_set *set, enum schema_source source,
                     const struct xml_input *input, size_t *provider_count, struct error *err)
 {
@@ -419,7 +448,7 @@ bool manifest_parse(struct schema_set *set, enum schema_source source,
     struct reader reader = {
         .set = set, .blank = {.kind = EVENT_KIND_MANIFEST, .source = (uint8_t)source}, .err = err};
     const struct xml_element *root = xml_parse(&tree, input, err);
-    bool ok = root != NULL &&
+    bool ok = root != NULL && check_format(input, root, err) &&
               (manifest_text_init(&reader.texts, &set->arena, root) || error_no_memory(err));
     for (const struct xml_element *at = root; ok && at != NULL; at = xml_following(at, root)) {
         /* Performance counters have <provider> elements too, under <counters>. */

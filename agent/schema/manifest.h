@@ -7,6 +7,9 @@
 
 enum { MANIFEST_MAX_ELEMENTS = 250000 };
 
+/* The version of the etwmeter: attributes, with which an export says what a manifest cannot. */
+enum { MANIFEST_EXPORT_FORMAT = 1 };
+
 /* Adds every event provider of the document, under whatever root, and adds their number to
  * `*provider_count`. After a failure the set may hold some of them. */
 bool manifest_parse(struct schema_set *set, enum schema_source source,

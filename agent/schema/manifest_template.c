@@ -49,6 +49,24 @@ struct scope {
     size_t next;
 };
 
+static const char *find_name(const struct type_name *types, unsigned number)
+{
+    while (types->name != NULL && types->number != number) {
+        types++;
+    }
+    return types->name;
+}
+
+const char *manifest_in_type_name(unsigned number)
+{
+    return find_name(in_types, number);
+}
+
+const char *manifest_out_type_name(unsigned number)
+{
+    return find_name(out_types, number);
+}
+
 bool manifest_parse_number(const char *text, uint64_t max, uint64_t *number)
 {
     bool is_hex = text_starts_with_nocase(text, "0x");

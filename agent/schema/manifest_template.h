@@ -10,6 +10,10 @@ bool manifest_template_read(struct manifest_text *text, const struct xml_element
                             struct layout *layout, const struct xml_element **culprit,
                             struct error *err);
 
+/* What manifests call a TDH_INTYPE or a TDH_OUTTYPE, or NULL. */
+const char *manifest_in_type_name(unsigned number);
+const char *manifest_out_type_name(unsigned number);
+
 /* Reads a number as manifests write it: decimal, or hex after 0x. */
 bool manifest_parse_number(const char *text, uint64_t max, uint64_t *number);
 

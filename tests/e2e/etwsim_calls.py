@@ -436,6 +436,19 @@ class Calls:
         call.admit()
         call.answer(self.kernel.schemas.pack_providers(), buffer, size)
 
+    def TdhEnumerateProviderFieldInformation(self, call, provider, kind, buffer, size):
+        key = (call.guid(provider), kind & U32)
+        call.admit(provider=guid_text(key[0]))
+        require(key in self.kernel.schemas.terms, 1168)
+        call.answer(self.kernel.schemas.terms[key], buffer, size)
+
+    def TdhGetEventMapInformation(self, call, record, name, buffer, size):
+        require(record and name, 87, "an argument is NULL")
+        key = (*call.caller.unpack("<24x16s72x", record), call.caller.text(name))
+        call.admit(provider=guid_text(key[0]), name=key[1])
+        require(key in self.kernel.schemas.maps, 1168)
+        call.answer(self.kernel.schemas.maps[key], buffer, size)
+
     def TdhEnumerateManifestProviderEvents(self, call, provider, buffer, size):
         guid, schemas = call.guid(provider), self.kernel.schemas
         call.admit(provider=guid_text(guid))

@@ -55,7 +55,7 @@ def flatten(template):
     return fields, top_count, spans
 
 
-def pack_property(fields, index, spans, name_offset):
+def pack_property(fields, index, spans, name_offset, map_offset):
     field, scope = fields[index]
     names = [each.get("name") for each, _ in fields]
     flags, types = 1, spans.get(field)
@@ -70,10 +70,33 @@ def pack_property(fields, index, spans, name_offset):
         elif value is not None:
             flags |= fixed
             extents[key] = number(value)
-    return struct.pack("<IIHHIHHI", flags, name_offset, *types, 0, *extents.values(), 0)
+    return struct.pack("<IIHHIHHI", flags, name_offset, *types, map_offset, *extents.values(), 0)
 
 
-def pack_info(provider, event, values, templates):
+def message_of(element, strings):
+    """Windows leaves a space at the end."""
+    text = strings.get(element.get("message", "").removeprefix("$(string.").removesuffix(")"))
+    return text and text + " "
+
+
+def pack_terms(kind, elements):
+    rows, names = b"", b""
+    for each in elements:
+        rows += struct.pack("<IIQ", 8 + 16 * len(elements) + len(names), 0,
+                            number(each.get("value") or each.get("mask")))
+        names += wide(each.get("name"))
+    return struct.pack("<II", len(elements), kind) + rows + names
+
+
+def pack_map(element, flag, strings):
+    start, rows, names = 16 + 8 * len(element), b"", wide(element.get("name"))
+    for each in element:
+        rows += struct.pack("<II", start + len(names), number(each.get("value")) & 0xFFFFFFFF)
+        names += wide(message_of(each, strings) or "")
+    return struct.pack("<4I", start, flag, len(element), 0) + rows + names
+
+
+def pack_info(provider, event, values, templates, strings):
     fields, top_count, spans = flatten(templates.get(event.get("template")))
     texts = bytearray()
 
@@ -91,11 +114,13 @@ def pack_info(provider, event, values, templates):
     struct.pack_into("<16s16xHBBBBHQII", info, 0, guid_bytes(provider.get("guid")),
                      number(event.get("value")), number(event.get("version", "0")), 0, level,
                      opcode, task, keywords, 0, add_text(provider.get("name")))
-    struct.pack_into("<II", info, 68, add_text(event.get("task")),
-                     add_text(event.get("opcode", "").removeprefix("win:")))
+    struct.pack_into("<III", info, 68, add_text(event.get("task")),
+                     add_text(event.get("opcode", "").removeprefix("win:")),
+                     add_text(message_of(event, strings)))
     struct.pack_into("<II", info, 100, len(fields), top_count)
     for index, (field, _) in enumerate(fields):
-        info += pack_property(fields, index, spans, add_text(field.get("name")))
+        info += pack_property(fields, index, spans, add_text(field.get("name")),
+                              add_text(field.get("map")))
     return bytes(info + texts)
 
 
@@ -103,6 +128,8 @@ class Schemas:
     def __init__(self):
         self.providers = {}  # GUID: (name, whether it is MOF)
         self.infos = {}  # (GUID, id or opcode, version, whether it is classic): TRACE_EVENT_INFO
+        self.terms = {}  # (GUID, 0 for keywords or 1 for levels): PROVIDER_FIELD_INFOARRAY
+        self.maps = {}  # (GUID, name): EVENT_MAP_INFO
 
     def resolve(self, provider):
         try:
@@ -128,15 +155,24 @@ class Schemas:
                 self.add_info(event.payload)
 
     def add_manifest(self, path):
-        for provider in ElementTree.parse(path).findall(".//{*}provider[@guid]"):
-            self.add_provider(guid_bytes(provider.get("guid")), provider.get("name"))
+        root = ElementTree.parse(path)
+        strings = {each.get("id"): each.get("value") for each in root.findall(".//{*}string")}
+        for provider in root.findall(".//{*}provider[@guid]"):
+            guid = guid_bytes(provider.get("guid"))
+            self.add_provider(guid, provider.get("name"))
+            for kind, tag in enumerate(["keyword", "level"]):
+                if elements := provider.findall(f".//{{*}}{tag}"):
+                    self.terms[guid, kind] = pack_terms(kind, elements)
+            for flag, tag in enumerate(["valueMap", "bitMap"], 1):
+                for each in provider.findall(f".//{{*}}{tag}"):
+                    self.maps[guid, each.get("name")] = pack_map(each, flag, strings)
             values = {kind: dict(known) for kind, known in STANDARD.items()}
             for kind, known in values.items():
                 for each in provider.findall(f".//{{*}}{kind}"):
                     known[each.get("name")] = number(each.get("value") or each.get("mask"))
             templates = {each.get("tid"): each for each in provider.findall(".//{*}template")}
             for event in provider.findall("{*}events/{*}event"):
-                self.add_info(pack_info(provider, event, values, templates))
+                self.add_info(pack_info(provider, event, values, templates, strings))
 
     def pack_providers(self):
         rows, names = b"", b""

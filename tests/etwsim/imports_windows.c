@@ -36,7 +36,9 @@ const volatile struct page *page;
     X(GetActiveProcessorCount)
 
 EXPORT(TdhGetEventInformation)
+EXPORT(TdhGetEventMapInformation)
 EXPORT(TdhEnumerateProviders)
+EXPORT(TdhEnumerateProviderFieldInformation)
 EXPORT(TdhEnumerateManifestProviderEvents)
 EXPORT(TdhGetManifestEventInformation)
 FORWARDED(DEFINE)

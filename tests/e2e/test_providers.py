@@ -13,8 +13,8 @@ PROCESS = "Microsoft-Windows-Kernel-Process"
 HTTP = "Microsoft-Windows-HttpService"
 
 
-def providers(program, *args, **options):
-    return json.loads(program("providers", "--format", "json", *args, **options).stdout)["providers"]
+def providers(program, *args):
+    return json.loads(program("providers", "--format", "json", *args).stdout)["providers"]
 
 
 def names(program, *args):
@@ -170,7 +170,8 @@ def test_export_that_could_not_be_read_back_needs_a_folder(etwmeter, tmp_path):
             f'</events></provider></events><stringTable><string id="m" value="{"x" * 8000}"/>'
             '</stringTable></m>')
     source = ["--manifest", tmp_path / "in"]
-    done = etwmeter("providers", *source, "--format", "manifest", "-o", tmp_path / "a.man", expect=2)
+    done = etwmeter("providers", *source, "--format", "manifest", "-o", tmp_path / "a.man",
+                    expect=2)
     assert "folder" in done.stderr and not (tmp_path / "a.man").exists()
     etwmeter("providers", *source, "--format", "manifest", "-o", tmp_path / "out")
     assert names(etwmeter, "--manifest", tmp_path / "out") == ["../P1", "../P2"]
@@ -183,7 +184,11 @@ def test_output_may_not_be_a_trace_that_is_read(etwmeter, demo_trace, tmp_path):
 
 
 def test_host_is_described_and_its_export_decodes_on_linux(etwmeter, host, shared, trace, tmp_path):
-    with_maps = shared / "manifests/microsoft/tx/SystemEvents.man"
+    with_maps = tmp_path / "process.man"
+    tree = ElementTree.parse(shared / "manifests/microsoft/tx/SystemEvents.man")
+    for parent in tree.findall(".//{*}provider/.."):
+        parent[:] = [each for each in parent if each.get("name") == PROCESS]
+    tree.write(with_maps)
     host.install(manifest=with_maps)
     host.install(manifest=manifest_of(shared, HTTP))
     host.install("Contoso Classic", str(uuid.UUID(int=1)), mof=True)

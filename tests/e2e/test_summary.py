@@ -86,12 +86,12 @@ def test_table_has_the_largest_first_with_rates(etwmeter, trace, expected):
     head, providers, *rest = etwmeter("summary", trace(name)).stdout.split("\n\n")
     first, last = facts["records"]["first_utc"], facts["records"]["last_utc"]
     assert f"{first} to {last}" in head
-    assert f"{facts['records']['total']:,}, with {facts['records']['payload_bytes']:,} bytes" in head
+    assert "{total:,}, with {payload_bytes:,} bytes".format(**facts["records"]) in head
 
-    seconds = (datetime.fromisoformat(last[:26]) - datetime.fromisoformat(first[:26])).total_seconds()
+    span = datetime.fromisoformat(last[:26]) - datetime.fromisoformat(first[:26])
     rows = [line.replace(",", "").split() for line in providers.splitlines()[1:]]
     assert [int(row[0]) for row in rows] == sorted(facts["per_provider"]["counts"].values())[::-1]
-    assert float(rows[0][1]) == pytest.approx(int(rows[0][0]) / seconds, rel=0.01)
+    assert float(rows[0][1]) == pytest.approx(int(rows[0][0]) / span.total_seconds(), rel=0.01)
     for section in rest[:len(rows)]:
         counts = [int(line.replace(",", "").split()[0]) for line in section.splitlines()[2:]]
         assert counts == sorted(counts, reverse=True)

@@ -31,7 +31,11 @@ static void append_escape(struct buffer *out, unsigned code)
             return;
         }
     }
-    buffer_printf(out, "\\u%04x", code);
+    char escape[] = "\\u0000";
+    for (size_t at = sizeof escape - 2; code != 0; code >>= 4) {
+        escape[at--] = "0123456789abcdef"[code & 15];
+    }
+    buffer_append(out, escape, sizeof escape - 1);
 }
 
 void json_append_escaped(struct buffer *out, const char *text, size_t length, bool is_quoted)

@@ -144,7 +144,7 @@ static bool show(struct dump *dump, const struct event *event, struct error *err
     struct record record = {event, catalog_find(dump->catalog, event), NULL, &dump->stack};
     record.provider = catalog_provider_name(dump->catalog, event->provider);
     if (filter_passes(&dump->filter, &record)) {
-        dump->undecoded += dump->format->write(&dump->writer, &record) == DECODER_FIT_NONE;
+        dump->undecoded += writer_add(&dump->writer, dump->format, &record) == DECODER_FIT_NONE;
     }
     return (dump->writer.out.length < FLUSH_BYTES &&
             dump->filter.events % FEED_EVENTS_PER_TURN != 0) ||
@@ -246,7 +246,11 @@ static enum exit_code conclude(struct dump *dump)
         return log_live_losses(dump->tap) ? EXIT_CODE_INCOMPLETE : EXIT_CODE_DONE;
     }
     feed_log_losses(&dump->feed);
-    return dump->feed.damage_count > 0 ? EXIT_CODE_INCOMPLETE : EXIT_CODE_DONE;
+    if (dump->scout.feed.has_failed) {
+        log_warning("later stacks are missing: %s", dump->scout.feed.failure.message);
+    }
+    return dump->feed.damage_count > 0 || dump->scout.feed.has_failed ? EXIT_CODE_INCOMPLETE
+                                                                      : EXIT_CODE_DONE;
 }
 
 static bool prepare(struct dump *dump, struct error *err)
@@ -303,8 +307,8 @@ const struct command dump_command = {
         "code is 3 if a trace was damaged or live events were lost.\n"
         "\n"
         "Example: etwmeter dump web.etl --process w3wp --from 5s --format json\n",
-    .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_FORMAT) |
-             FLAG_BIT(FLAG_OUTPUT),
+    .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_TMF) |
+             FLAG_BIT(FLAG_FORMAT) | FLAG_BIT(FLAG_OUTPUT),
     .own_flags =
         (const struct flag_spec[]){
             {"--provider", "NAME|GUID", true, "only this provider; repeatable"},

@@ -12,7 +12,7 @@ void put_decimal(struct buffer *out, uint64_t number)
         digits[--start] = (char)('0' + number % 10);
         number /= 10;
     } while (number != 0);
-    buffer_append(out, digits + start, sizeof digits - start);
+    put(out, digits + start, sizeof digits - start);
 }
 
 void put_hex(struct buffer *out, uint64_t number)
@@ -25,7 +25,7 @@ void put_hex(struct buffer *out, uint64_t number)
     } while (number != 0);
     digits[--start] = 'x';
     digits[--start] = '0';
-    buffer_append(out, digits + start, sizeof digits - start);
+    put(out, digits + start, sizeof digits - start);
 }
 
 static void put_digits(struct buffer *out, struct cursor bytes, const char *digits)
@@ -57,7 +57,7 @@ void put_value(struct buffer *out, struct value value)
 void put_guid(struct buffer *out, const struct guid *guid)
 {
     char text[GUID_TEXT_SIZE];
-    buffer_append(out, guid_format(guid, text), GUID_TEXT_SIZE - 1);
+    put(out, guid_format(guid, text), GUID_TEXT_SIZE - 1);
 }
 
 void put_visible(struct buffer *out, const char *text, size_t length)

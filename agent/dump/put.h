@@ -7,7 +7,19 @@
 #include "base/guid.h"
 #include "base/value.h"
 
-#define PUT(out, literal) buffer_append(out, "" literal, sizeof(literal) - 1)
+/* buffer_append, without a call in the common case. */
+static inline void put(struct buffer *out, const char *text, size_t length)
+{
+    if (length < out->capacity - out->length && !out->failed) {
+        memcpy(out->data + out->length, text, length);
+        out->length += length;
+        out->data[out->length] = '\0';
+    } else {
+        buffer_append(out, text, length);
+    }
+}
+
+#define PUT(out, literal) put(out, "" literal, sizeof(literal) - 1)
 
 void put_decimal(struct buffer *out, uint64_t number);
 

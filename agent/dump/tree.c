@@ -12,7 +12,7 @@
 struct tree {
     struct buffer *out;
     enum tree_style style;
-    struct cached_name *names; /* NULL where names cannot repeat. */
+    struct writer *writer; /* NULL for extended data, whose names are few and distinct. */
     const struct schema_field *fields;
     bool is_first;
     size_t depth;
@@ -23,7 +23,7 @@ struct tree {
 static size_t count_namesakes(struct tree *tree, const struct schema_field *field)
 {
     struct cached_name *cached =
-        &tree->names[(uintptr_t)field / sizeof *field % WRITER_CACHED_NAMES];
+        &tree->writer->names[(uintptr_t)field / sizeof *field % WRITER_CACHED_NAMES];
     if (cached->field != field) {
         *cached = (struct cached_name){field, 0};
         for (const struct schema_field *other = tree->open[tree->depth]; other < field; other++) {
@@ -38,22 +38,29 @@ static void start_item(struct tree *tree, const struct schema_field *field)
     struct buffer *out = tree->out;
     bool is_json = tree->style == TREE_JSON;
     if (!tree->is_first) {
-        buffer_append_char(out, is_json ? ',' : ' ');
+        put(out, is_json ? "," : " ", 1);
     }
     tree->is_first = false;
     if (tree->depth > 0 && tree->open[tree->depth] == NULL) {
+        return;
+    }
+    if (tree->writer != NULL && !writer_has_room(tree->writer, out)) {
         return;
     }
     if (is_json) {
         PUT(out, "\"");
     }
     json_append_escaped(out, field->name, strlen(field->name), is_json);
-    size_t namesakes = tree->names == NULL ? 0 : count_namesakes(tree, field);
+    size_t namesakes = tree->writer == NULL ? 0 : count_namesakes(tree, field);
     if (namesakes > 0) {
         PUT(out, "#");
         put_decimal(out, namesakes + 1);
     }
-    buffer_append(out, is_json ? "\":" : "=", is_json ? 2 : 1);
+    if (is_json) {
+        PUT(out, "\":");
+    } else {
+        PUT(out, "=");
+    }
 }
 
 static void put_unquoted(struct buffer *out, const struct decoded *decoded)
@@ -126,7 +133,9 @@ static void scalar(void *context, const struct decoded *decoded)
 {
     struct tree *tree = context;
     start_item(tree, decoded->field);
-    (tree->style == TREE_JSON ? put_json : put_text)(tree->out, decoded);
+    if (tree->writer == NULL || writer_has_room(tree->writer, tree->out)) {
+        (tree->style == TREE_JSON ? put_json : put_text)(tree->out, decoded);
+    }
 }
 
 static void begin(struct tree *tree, const struct schema_field *field,
@@ -163,7 +172,7 @@ struct decoder_result tree_put_fields(struct writer *writer, const struct record
                                       enum tree_style style, struct buffer *out)
 {
     const struct schema_field *fields = record->schema == NULL ? NULL : record->schema->fields;
-    struct tree tree = {out, style, writer->names, fields, true, 0, {fields}};
+    struct tree tree = {out, style, writer, fields, true, 0, {fields}};
     return writer_walk(writer, record, &visitor, &tree);
 }
 

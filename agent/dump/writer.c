@@ -9,6 +9,25 @@ void writer_deinit(struct writer *writer)
     buffer_deinit(&writer->cell);
 }
 
+enum decoder_fit writer_add(struct writer *writer, const struct format *format,
+                            const struct record *record)
+{
+    size_t start = writer->out.length;
+    uint64_t cut_cells = writer->cut_cells;
+    writer->has_overflowed = false;
+    enum decoder_fit fit = format->write(writer, record);
+    if (!writer->has_overflowed) {
+        return fit;
+    }
+    struct record raw = *record;
+    raw.schema = NULL;
+    writer->has_overflowed = false;
+    buffer_truncate(&writer->out, start);
+    writer->cut_cells = cut_cells;
+    format->write(writer, &raw);
+    return DECODER_FIT_NONE;
+}
+
 struct decoder_result writer_walk(struct writer *writer, const struct record *record,
                                   const struct decoder_visitor *visitor, void *context)
 {

@@ -12,13 +12,18 @@ struct record {
     const struct stack *stack;
 };
 
-enum { WRITER_CACHED_NAMES = 4096, WRITER_MAX_CELL_BYTES = 32000 };
+enum {
+    WRITER_CACHED_NAMES = 4096,
+    WRITER_MAX_CELL_BYTES = 32000,
+    WRITER_MAX_EVENT_BYTES = 8 * 1024 * 1024,
+};
 
 /* Ready for use when zeroed, and too large for a stack. It must not outlive the schemas. */
 struct writer {
     struct buffer out;  /* The caller empties it, and checks it for failure. */
     uint64_t cut_cells; /* Of CSV, at WRITER_MAX_CELL_BYTES. */
 
+    bool has_overflowed;
     struct buffer message;
     struct buffer cell;
     struct decoder decoder;
@@ -42,7 +47,20 @@ extern const struct format xml_format;
 
 void writer_deinit(struct writer *writer);
 
+/* Appends an event to `out`. One whose text would take more than WRITER_MAX_EVENT_BYTES is written
+ * as if it had no schema. */
+enum decoder_fit writer_add(struct writer *writer, const struct format *format,
+                            const struct record *record);
+
 /* For the formats. */
+
+/* Ask before writing a field's name to `out`. A name is repeated for each element of an array, so
+ * text can outgrow its payload by far. */
+static inline bool writer_has_room(struct writer *writer, const struct buffer *out)
+{
+    writer->has_overflowed |= out->length > WRITER_MAX_EVENT_BYTES;
+    return !writer->has_overflowed;
+}
 
 /* Like decoder_walk, but the record need not have a schema. */
 struct decoder_result writer_walk(struct writer *writer, const struct record *record,

@@ -136,7 +136,11 @@ static void put_system(struct buffer *out, const struct record *record)
 
 static void scalar(void *context, const struct decoded *decoded)
 {
-    struct buffer *out = context;
+    struct writer *writer = context;
+    struct buffer *out = &writer->out;
+    if (!writer_has_room(writer, out)) {
+        return;
+    }
     PUT(out, "\t\t<Data");
     put_attribute(out, "Name", decoded->field->name);
     PUT(out, ">");
@@ -152,15 +156,21 @@ static void scalar(void *context, const struct decoded *decoded)
 
 static void begin_struct(void *context, const struct schema_field *field)
 {
-    PUT(context, "\t\t<ComplexData");
-    put_attribute(context, "Name", field->name);
-    PUT(context, ">\n");
+    struct writer *writer = context;
+    if (writer_has_room(writer, &writer->out)) {
+        PUT(&writer->out, "\t\t<ComplexData");
+        put_attribute(&writer->out, "Name", field->name);
+        PUT(&writer->out, ">\n");
+    }
 }
 
 static void end_struct(void *context, const struct schema_field *field)
 {
     (void)field;
-    PUT(context, "\t\t</ComplexData>\n");
+    struct writer *writer = context;
+    if (writer_has_room(writer, &writer->out)) {
+        PUT(&writer->out, "\t\t</ComplexData>\n");
+    }
 }
 
 /* An array is its elements, each under the array's name. */
@@ -178,7 +188,7 @@ static enum decoder_fit put_data(struct writer *writer, const struct record *rec
     size_t start = out->length;
     PUT(out, "\t<EventData>\n");
     size_t first = out->length;
-    struct decoder_result result = writer_walk(writer, record, &visitor, out);
+    struct decoder_result result = writer_walk(writer, record, &visitor, writer);
     if (result.fit == DECODER_FIT_NONE && out->length == first) {
         buffer_truncate(out, start);
         PUT(out, "\t<ProcessingErrorData>\n");
@@ -221,12 +231,13 @@ static void put_rendering(struct writer *writer, const struct record *record)
 }
 
 /* The schema has no place for these, but allows elements of other namespaces. */
-static void put_extras(struct buffer *out, const struct record *record)
+static void put_extras(struct writer *writer, const struct record *record)
 {
+    struct buffer *out = &writer->out;
     size_t start = out->length;
     PUT(out, "\t<Extended xmlns=\"urn:etwmeter:dump\">\n");
     size_t first = out->length;
-    extended_walk(record->event, &visitor, out);
+    extended_walk(record->event, &visitor, writer);
     for (size_t i = 0; i < record->stack->count; i++) {
         PUT(out, "\t\t<Frame>");
         put_hex(out, record->stack->frames[i]);
@@ -253,7 +264,7 @@ static enum decoder_fit write_record(struct writer *writer, const struct record 
         put_guid(out, record->event->provider);
         PUT(out, "}</EventGuid>\n\t</ExtendedTracingInfo>\n");
     }
-    put_extras(out, record);
+    put_extras(writer, record);
     PUT(out, "</Event>\n");
     return fit;
 }

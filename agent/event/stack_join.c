@@ -187,6 +187,12 @@ static bool classify(struct part *part)
     return true;
 }
 
+/* Every CPU has an idle thread with the id 0, and they are often sampled at the same stamp. */
+static uint32_t distinct_thread(uint32_t tid, const struct event *event)
+{
+    return tid == 0 ? UINT32_C(1) << 31 | event->cpu : tid;
+}
+
 static struct owner *find_owner(const struct stack_join *join, struct owner_key key)
 {
     return map_find(&join->owners, &key, sizeof key);
@@ -219,11 +225,13 @@ static struct owner *claim_owner(struct stack_join *join, const struct part *par
 
 static void add_part(struct stack_join *join, struct part *part, int64_t noted_ns)
 {
-    struct half *half =
-        part->is_key
-            ? await_half(join, (struct await_key){AWAIT_KEY,
-                                                  take_pointer(&part->data, part->pointer_size)})
-            : copy_frames(join, part->data, part->pointer_size);
+    struct half *half = NULL;
+    if (part->is_key) {
+        uint64_t key = take_pointer(&part->data, part->pointer_size);
+        half = await_half(join, (struct await_key){AWAIT_KEY, key});
+    } else {
+        half = copy_frames(join, part->data, part->pointer_size);
+    }
     if (part->is_user) {
         deliver(join, part->link, half);
     }
@@ -280,7 +288,7 @@ static void note_walk(struct stack_join *join, const struct event *event)
     };
     part.stamp = (int64_t)cursor_u64le(&part.data);
     uint64_t pid = cursor_u32le(&part.data);
-    part.tid = cursor_u32le(&part.data);
+    part.tid = distinct_thread(cursor_u32le(&part.data), event);
     part.link = (struct await_key){AWAIT_THREAD, pid << 32 | part.tid};
     if (!classify(&part)) {
         join->refused++;
@@ -303,7 +311,7 @@ static bool find_attached(const struct event *event, struct part *part)
         if (is_key || is_wide || type == EVENT_EXTENDED_STACK_32) {
             struct await_key link = {AWAIT_MATCH, cursor_u64le(&data)};
             *part = (struct part){.stamp = event->stamp,
-                                  .tid = event->tid,
+                                  .tid = distinct_thread(event->tid, event),
                                   .link = link,
                                   .data = data,
                                   .pointer_size = is_wide ? 8 : 4,
@@ -362,10 +370,10 @@ static uint32_t thread_of(const struct stack_join *join, const struct event *eve
         struct cursor payload = cursor_over(event->payload, event->payload_size);
         cursor_take(&payload, event->pointer_size);
         uint32_t tid = cursor_u32le(&payload);
-        return payload.overrun ? EVENT_NO_ID : tid;
+        return payload.overrun ? EVENT_NO_ID : distinct_thread(tid, event);
     }
     if (event->tid != EVENT_NO_ID) {
-        return event->tid;
+        return distinct_thread(event->tid, event);
     }
     const struct owner *alias =
         find_owner(join, (struct owner_key){event->stamp, event->cpu, BY_CPU});

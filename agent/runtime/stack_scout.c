@@ -19,7 +19,7 @@ void stack_scout_close(struct stack_scout *scout)
     feed_close(&scout->feed);
 }
 
-/* Damage and failure are for the caller's own reader to report, when it gets there. */
+/* Damage is for the caller's own reader to report, when it gets there. */
 static void advance(struct stack_scout *scout)
 {
     struct source *source = scout->feed.source;
@@ -30,7 +30,8 @@ static void advance(struct stack_scout *scout)
         scout->reached_ns = event_time(event);
         scout->lead++;
     }
-    scout->has_ended = step == SOURCE_STEP_END || step == SOURCE_STEP_FAILED;
+    scout->feed.has_failed = step == SOURCE_STEP_FAILED;
+    scout->has_ended = step == SOURCE_STEP_END || scout->feed.has_failed;
 }
 
 static bool may_advance(const struct stack_scout *scout)

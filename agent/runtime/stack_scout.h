@@ -8,7 +8,7 @@
 
 struct stack_scout {
     struct stack_join join;
-    struct feed feed;
+    struct feed feed; /* If it has failed, no later event has its stack. */
     int64_t reached_ns;
     int64_t lead; /* In events. */
     bool has_ended;

@@ -199,7 +199,7 @@ static const char *append_insert(struct renderer *renderer, const struct event *
         number = number * 10 + (size_t)(*end++ - '0');
     }
     end = read_format(end, &renderer->format);
-    if (number > renderer->found) {
+    if (number == 0 || number > renderer->found) {
         buffer_append(renderer->out, text, (size_t)(end - text));
         return end;
     }

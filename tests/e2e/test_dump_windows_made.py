@@ -98,6 +98,7 @@ def test_xml_agrees_with_the_event_log(etwmeter, http, twin):
 
 # (event, field): why TraceEvent's figure is not the one in the payload.
 EXCEPTIONS = {
+    ("ImageID", "processid"): "it gives 0 even where the same line's PID and the image's are 4",
     ("Create", "createoptions"): "it moves the top byte to a field of its own, CreateDisposition",
     ("SystemConfig/IRQ", "irqnum"): "it gives 0 for each device, as IRQGroup before it is",
 }

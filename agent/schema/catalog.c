@@ -134,16 +134,24 @@ static void fill(struct catalog *catalog, struct catalog_answer *answer, struct 
     }
 }
 
-/* The first of those that fit best. */
+/* The first of those that fit best. A payload may be longer than its layout, so a built-in one that
+ * happens to end with it is no reason to doubt another source, least of all Windows' own. */
 static const struct schema *settle(const struct catalog_answer *answer, const struct event *event)
 {
     const struct schema *best = answer->count == 0 ? unlisted_find(event) : NULL;
     enum decoder_fit best_fit = DECODER_FIT_NONE;
     for (size_t i = 0; i < answer->count && best_fit != DECODER_FIT_WHOLE; i++) {
-        enum decoder_fit fit = decoder_fit(answer->rivals[i], event);
+        const struct schema *rival = answer->rivals[i];
+        if (rival->source == SCHEMA_SOURCE_BUILTIN && best_fit != DECODER_FIT_NONE) {
+            break;
+        }
+        enum decoder_fit fit = decoder_fit(rival, event);
         if (fit > best_fit) {
-            best = answer->rivals[i];
+            best = rival;
             best_fit = fit;
+        }
+        if (rival->source == SCHEMA_SOURCE_HOST || rival->source == SCHEMA_SOURCE_EMBEDDED) {
+            break;
         }
     }
     return best != NULL ? best : answer->rivals[0];

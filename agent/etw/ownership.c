@@ -176,7 +176,7 @@ static bool make_way(enum session_role role, const char *name, const struct etw_
     if (!is_ours(role, name, &found)) {
         return error_set(err, ERROR_KIND_IO,
                          "another program's session has that name; choose another name, attach "
-                         "to it, or stop it with 'logman stop \"%.200s\" -ets'",
+                         "to it, or stop it with 'etwmeter sessions stop \"%.200s\"'",
                          name);
     }
     error_set(err, ERROR_KIND_IO, "an earlier etwmeter left it running, and it does not stop");

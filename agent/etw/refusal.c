@@ -55,7 +55,7 @@ static void end_line(struct holders *holders)
         log_info("session slots are also held by %s", holders->line);
     } else {
         error_append(holders->err,
-                     "; stop one with 'logman stop NAME -ets'. The slots are held by %s",
+                     "; stop one with 'etwmeter sessions stop NAME'. The slots are held by %s",
                      holders->line);
     }
     holders->has_overflowed = true;

@@ -121,6 +121,13 @@ class Host:
     def run(self, *args, exe=None, **options):
         return self.program(exe)(*args, **options)
 
+    def kill(self, program):
+        """Kills the one program that runs. Wine can keep a killed program's socket open, which
+        would hold up the host in the middle of a call."""
+        program.process.kill()
+        program.process.wait()
+        self._server.hang_up()
+
     # Events
 
     def event(self, provider, id=0, payload=b"", **fields):

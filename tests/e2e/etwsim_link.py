@@ -1,5 +1,6 @@
 """The simulated host's side of tests/etwsim: the clock page, and the calls that the DLL sends."""
 
+import contextlib
 import mmap
 import select
 import socket
@@ -140,16 +141,25 @@ class Server(socketserver.ThreadingTCPServer):
         self.port = self.server_address[1]
         self._serve = serve
         self._violations = violations
+        self._links = set()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def finish_request(self, request, client_address):
         request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._links.add(request)
         try:
             while True:
                 caller = Caller(request)
                 caller.finish(self._serve(caller))
         except OSError:
             return  # The program has ended.
+        finally:
+            self._links.discard(request)
+
+    def hang_up(self):
+        for link in list(self._links):
+            with contextlib.suppress(OSError):
+                link.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request, client_address):
         self._violations.append(f"the simulator failed: {traceback.format_exc()}")

@@ -170,8 +170,7 @@ def test_the_next_record_stops_what_a_killed_one_left(host):
     second = host.run("record", "--provider", APP, "-o", host.folder / "u.etl", expect=1)
     assert "already running" in second.stderr
     host.emit(APP, 1)
-    process.process.kill()
-    process.process.wait()
+    host.kill(process)
     assert set(host.sessions()) == {USER, KERNEL}
     stderr = refused(host, "--provider", APP, "-o", "t.etl")
     assert [line.rpartition("\\")[2] for line in stderr.splitlines() if "left running" in line] == [

@@ -40,8 +40,7 @@ def test_kills_leave_only_the_configured_sessions(host, app):
         limit = len(host.calls()) + choices.randrange(1, 25)
         agent = host.start("run", *config, "--listen", "127.0.0.1:0")
         agent.wait_until(lambda: len(host.calls()) >= limit or "serving" in agent.stderr, "calls")
-        agent.process.kill()
-        agent.process.wait()
+        host.kill(agent)
         assert "error" not in agent.stderr
         assert set(host.sessions()) <= OURS | {"Stranger"}
     load.stop()

@@ -20,6 +20,7 @@ static const struct {
     uint8_t out_type;
 } item_types[] = {
     {"Char", FIELD_IN_INT8, 0},
+    {"Char4", FIELD_IN_HEX32, 0},
     {"UChar", FIELD_IN_UINT8, 0},
     {"ListByte", FIELD_IN_UINT8, 0},
     {"SetByte", FIELD_IN_UINT8, 0},
@@ -42,12 +43,14 @@ static const struct {
     {"WINERROR", FIELD_IN_UINT32, OUT_WIN32},
     {"IPAddr", FIELD_IN_UINT32, FIELD_OUT_IPV4},
     {"IPV6Addr", FIELD_IN_BINARY, FIELD_OUT_IPV6},
+    {"MACAddr", FIELD_IN_BINARY, 0},
     {"LongLong", FIELD_IN_INT64, 0},
     {"LongLongX", FIELD_IN_HEX64, 0},
     {"LongLongXX", FIELD_IN_HEX64, 0},
     {"LongLongO", FIELD_IN_UINT64, 0},
     {"ULongLong", FIELD_IN_UINT64, 0},
     {"TimeDelta", FIELD_IN_INT64, 0},
+    {"WaitTime", FIELD_IN_INT64, 0},
     {"Timestamp", FIELD_IN_FILETIME, 0},
     {"Double", FIELD_IN_DOUBLE, 0},
     {"Guid", FIELD_IN_GUID, 0},
@@ -228,7 +231,13 @@ static bool read_item_map(struct parser *parser, const char *type, char *names,
     bool is_bits = text_starts_with_nocase(type, "ItemSet");
     buffer_truncate(&parser->work, 0);
     for (uint64_t i = 0; *names != '\0' && (!is_bits || i < 32); i++) {
-        if (!add_term(parser, take_until(&names, ","), is_bits ? UINT64_C(1) << i : i)) {
+        char *value = take_until(&names, ",");
+        const char *name = take_until(&value, "=");
+        uint64_t given = 0;
+        if (!is_bits && manifest_parse_number(trim(value), UINT32_MAX, &given)) {
+            i = given; /* As in a C enum, the next ones count on from here. */
+        }
+        if (!add_term(parser, name, is_bits ? UINT64_C(1) << i : i)) {
             return false;
         }
     }
@@ -297,6 +306,9 @@ static bool read_argument(struct parser *parser, char *line)
             field.out_type = item_types[i].out_type;
         }
     }
+    if (text_equal_nocase(type, "ItemMACAddr")) {
+        field.length = (struct extent){EXTENT_FIXED, 6};
+    }
     bool ok = name_field(parser, trim(line), &field) &&
               (names == NULL || read_item_map(parser, type, names, &field));
     parser->fields[parser->field_count++] = field;
@@ -317,6 +329,24 @@ static bool read_level(struct parser *parser, const char *comment, struct schema
     return length == 0 || schema->level_name != NULL;
 }
 
+/* Unsigned integers are logged as ItemLong and the like too; only the format tells them apart. */
+static void apply_signs(struct parser *parser, const char *format)
+{
+    for (size_t i = 0; i < parser->field_count; i++) {
+        struct schema_field *field = &parser->fields[i];
+        char insert[sizeof "%4294967295!"];
+        (void)snprintf(insert, sizeof insert, "%%%u!", (unsigned)(TMF_FIRST_ARGUMENT + i));
+        const char *start = strstr(format, insert);
+        const char *end = start == NULL ? NULL : strchr(start + strlen(insert), '!');
+        bool is_signed = field->in_type == FIELD_IN_INT8 || field->in_type == FIELD_IN_INT16 ||
+                         field->in_type == FIELD_IN_INT32 || field->in_type == FIELD_IN_INT64;
+        if (is_signed && end != NULL && strchr("uoxX", end[-1]) != NULL) {
+            layout_set_in_type(field,
+                               field->in_type + 1U); /* Each unsigned type follows its twin. */
+        }
+    }
+}
+
 static bool add_message(struct parser *parser, struct schema *schema, const char *format,
                         const char *comment)
 {
@@ -325,6 +355,7 @@ static bool add_message(struct parser *parser, struct schema *schema, const char
     size_t count = parser->field_count;
     struct layout layout = {arena_array(arena, count, sizeof *layout.fields), count, count};
     buffer_truncate(text, 0);
+    apply_signs(parser, format);
     tmf_message_convert(text, format, comment, count);
     const char *message = text->length == 0 ? "" : text->data;
     schema->message =

@@ -58,3 +58,24 @@ def test_a_wrong_file_is_named_with_its_line(etwmeter, tmp_path):
     done = etwmeter("check", "--tmf", "a.tmf", cwd=tmp_path, expect=2)
 
     assert "a.tmf:6: expected an argument, as in: count, ItemLong -- 11" in done.stderr
+
+
+@pytest.mark.parametrize("spec, kind, shown", [
+    ("d", "ItemLong", f'"status":{NOT_FOUND - 2**32}'),
+    ("u", "ItemLong", f'"status":{NOT_FOUND}'),
+    ("08X", "ItemLong", f'"status":{NOT_FOUND}'),
+    ("s", f"ItemListLong(First={NOT_FOUND - 1:#x},Second)", "gave Second"),
+])
+def test_forms_of_real_drivers(etwmeter, cloud, tmp_path, spec, kind, shown):
+    text = TMF.replace("%12!s!", f"%12!{spec}!").replace("ItemNTSTATUS", kind)
+    (tmp_path / "a.tmf").write_text(text)
+    done = etwmeter("dump", cloud, "--tmf", "a.tmf", "--format", "json", cwd=tmp_path)
+    assert shown in done.stdout
+
+
+def test_arguments_after_rarer_types_are_found(etwmeter, cloud, tmp_path):
+    types = "ItemMACAddr", "ItemShort", "ItemWaitTime", "ItemChar4"
+    lines = "".join(f"a{i}, {kind} -- {10 + i}\n" for i, kind in enumerate(types))
+    (tmp_path / "a.tmf").write_text(f'{GUID} m\n#typev m_c1 43 "%0"\n{{\n{lines}}}\n')
+    done = etwmeter("dump", cloud, "--tmf", "a.tmf", "--format", "json", cwd=tmp_path)
+    assert f'"a3":"{NOT_FOUND:#x}"' in done.stdout

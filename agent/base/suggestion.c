@@ -5,7 +5,10 @@
 
 #include "base/text.h"
 
-enum { MAX_COMPARED = 96 };
+enum {
+    MAX_COMPARED = 96,
+    PART_DISTANCE = 3, /* Of a name that holds what was typed: near, but no slip of the fingers. */
+};
 
 static size_t smaller(size_t a, size_t b)
 {
@@ -44,6 +47,12 @@ struct suggestion suggestion_for(const char *typed)
 void suggestion_offer(struct suggestion *suggestion, const char *name)
 {
     size_t distance = distance_between(suggestion->typed, name);
+    for (const char *part = name; distance > PART_DISTANCE && *part != '\0'; part++) {
+        if (strlen(suggestion->typed) > PART_DISTANCE &&
+            text_starts_with_nocase(part, suggestion->typed)) {
+            distance = PART_DISTANCE;
+        }
+    }
     if (distance < suggestion->distance) {
         suggestion->distance = distance;
         suggestion->best = name;

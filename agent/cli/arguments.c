@@ -140,6 +140,40 @@ static bool is_named_like_trace(const char *path)
            text_ends_with_nocase(path, ".etl.gz") || text_ends_with_nocase(path, ".etlgz");
 }
 
+/* Results are text, so a file that is none was not written here. Traces and archives are none. */
+static bool is_binary(const char *path)
+{
+    uint8_t start[64];
+    struct file file;
+    struct error ignored;
+    bool is_read = file_open_read(&file, path, &ignored) &&
+                   file_read_at(&file, 0, start, sizeof start, &ignored);
+    file_close(&file);
+    bool is_utf16 = is_read && memcmp(start, "\xFF\xFE", 2) == 0;
+    return is_read && !is_utf16 &&
+           (memchr(start, 0, sizeof start) != NULL || memcmp(start, "\x1F\x8B", 2) == 0);
+}
+
+/* Whether `path` is the file of schemas `input`, or one that is found in the folder `input`. */
+static bool is_among_schemas(const char *path, const char *input)
+{
+    enum { MAX_DEPTH = 16 };
+    bool is_among = file_is_same(path, input);
+    if (!file_exists(path) ||
+        !(text_ends_with_nocase(path, ".man") || text_ends_with_nocase(path, ".xml") ||
+          text_ends_with_nocase(path, ".tmf"))) {
+        return is_among;
+    }
+    struct buffer folder = {0};
+    buffer_printf(&folder, "%.*s.", (int)(file_base_name(path) - path), path);
+    for (int depth = 0; depth < MAX_DEPTH && !folder.failed; depth++) {
+        is_among |= file_is_same(folder.data, input);
+        buffer_append_text(&folder, "/..");
+    }
+    buffer_deinit(&folder);
+    return is_among;
+}
+
 /* A slip such as `-o *.etl` must not cost anyone an input. */
 static bool check_output(const struct command *command, const struct invocation *invocation,
                          struct error *err)
@@ -161,16 +195,18 @@ static bool check_output(const struct command *command, const struct invocation 
         is_input |= config->packs[i].path != NULL && file_is_same(path, config->packs[i].path);
     }
     for (size_t i = 0; i < config->manifest_count; i++) {
-        is_input |= file_is_same(path, config->manifests[i]);
+        is_input |= is_among_schemas(path, config->manifests[i]);
     }
     for (size_t i = 0; i < config->tmf_count; i++) {
-        is_input |= file_is_same(path, config->tmfs[i]);
+        is_input |= is_among_schemas(path, config->tmfs[i]);
     }
     if (is_input || (!command->writes_traces && is_named_like_trace(path))) {
         return error_set(err, ERROR_KIND_USAGE, "-o: %s is %s, and would be overwritten", path,
                          is_input ? "an input" : "named like a trace");
     }
-    return true;
+    return command->writes_traces || !is_binary(path) ||
+           error_set(err, ERROR_KIND_USAGE, "-o: %s is no text file, and would be overwritten",
+                     path);
 }
 
 static bool check_operands(const struct command *command, const struct invocation *invocation,

@@ -262,3 +262,17 @@ def test_a_top_that_hides_most_earns_a_warning(etwmeter, demo_trace, tmp_path):
     (tmp_path / "p.yaml").write_text(pack)
     done = etwmeter("replay", demo_trace, "--pack", tmp_path / "p.yaml")
     assert "own counted 100% as 'other'" in done.stderr
+
+
+def test_output_spares_archives_and_the_schemas_in_a_folder(etwmeter, demo_trace, tmp_path):
+    (tmp_path / "in/deep").mkdir(parents=True)
+    shutil.copy(ROOT / "tests/e2e/exports/format-1.man", tmp_path / "in/deep/x.man")
+    shutil.make_archive(tmp_path / "a", "zip", demo_trace.parent)
+    (tmp_path / "old.txt").write_text("an earlier result\n" * 9)
+    args = "summary", demo_trace, "--manifest", "in", "-o"
+    for name in "a.zip", "in/deep/x.man":
+        before = (tmp_path / name).read_bytes()
+        assert "would be overwritten" in one_line(etwmeter(*args, name, expect=2, cwd=tmp_path))
+        assert (tmp_path / name).read_bytes() == before
+    etwmeter(*args, "old.txt", cwd=tmp_path)
+    assert "Records" in (tmp_path / "old.txt").read_text()

@@ -125,6 +125,11 @@ static void suggests_the_nearest_name(void **state)
     suggestion_from_list("Lables", names, &err);
     suggestion_from_list("xyzzy_ets", names, &err);
     assert_string_equal(err.message, "; did you mean 'labels'?; the nearest is 'buckets'");
+
+    err.message[0] = '\0';
+    suggestion_from_list(
+        "http", (const char *[]){"kernel/TcpIp", "Microsoft-Windows-HttpService", NULL}, &err);
+    unit_assert_contains(err.message, "HttpService");
 }
 
 static void keeps_text_from_steering_terminals_and_json(void **state)

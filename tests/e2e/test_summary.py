@@ -122,3 +122,17 @@ def test_table_says_what_would_decode_the_rest(etwmeter, trace, expected, tmp_pa
     for cause, id in ("lack these versions", 51), ("do not fit", 21), ("no layout for these", 22):
         [part] = [part for part in parts if cause in part]
         assert part.splitlines()[-1].split() == [str(counts[id]), "Web", "id", str(id), "v0"]
+
+
+def test_with_all_manifests_only_what_the_manual_names_is_undecoded(etwmeter, trace, shared):
+    names = [path.name.removesuffix(".expected.json") for path in shared.glob("etl/*.json")]
+    args = "summary", "--format", "json", "--manifest", shared / "manifests"
+    summaries = [json.loads(etwmeter(*args, trace(name)).stdout) for name in names]
+    undecoded = Counter()
+    for summary in summaries:
+        for provider in summary["providers"]:
+            undecoded[provider["name"] or provider["guid"][:8]] += provider["undecoded"]
+    assert +undecoded == {
+        "kernel/SysConfigEx": 81, "a7975c8f": 70, "kernel/ImageID": 43, "2818ef08": 13,
+        "kernel/SystemConfig": 8, "kernel/EventTrace": 4, "9e5f9046": 3, "6f669bfa": 2,
+    }

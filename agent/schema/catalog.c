@@ -135,14 +135,16 @@ static void fill(struct catalog *catalog, struct catalog_answer *answer, struct 
 }
 
 /* The first of those that fit best. A payload may be longer than its layout, so a built-in one that
- * happens to end with it is no reason to doubt another source, least of all Windows' own. */
+ * happens to end with it is no reason to doubt another source, least of all Windows' own. A layout
+ * without fields says nothing of a payload, though. */
 static const struct schema *settle(const struct catalog_answer *answer, const struct event *event)
 {
     const struct schema *best = answer->count == 0 ? unlisted_find(event) : NULL;
     enum decoder_fit best_fit = DECODER_FIT_NONE;
     for (size_t i = 0; i < answer->count && best_fit != DECODER_FIT_WHOLE; i++) {
         const struct schema *rival = answer->rivals[i];
-        if (rival->source == SCHEMA_SOURCE_BUILTIN && best_fit != DECODER_FIT_NONE) {
+        if (rival->source == SCHEMA_SOURCE_BUILTIN && best_fit != DECODER_FIT_NONE &&
+            best->top_count > 0) {
             break;
         }
         enum decoder_fit fit = decoder_fit(rival, event);
@@ -150,7 +152,8 @@ static const struct schema *settle(const struct catalog_answer *answer, const st
             best = rival;
             best_fit = fit;
         }
-        if (rival->source == SCHEMA_SOURCE_HOST || rival->source == SCHEMA_SOURCE_EMBEDDED) {
+        if (rival->top_count > 0 &&
+            (rival->source == SCHEMA_SOURCE_HOST || rival->source == SCHEMA_SOURCE_EMBEDDED)) {
             break;
         }
     }

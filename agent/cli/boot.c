@@ -106,8 +106,8 @@ static bool remove_session(const char *name, struct error *err)
     struct etw_session running;
     bool ok = boot_remove(name, err);
     if (ok && etw_control(boot_session_name(name), ETW_QUERY, &running) == ETW_OK) {
-        log_info("it will not start again; a session '%s' is running, which may be another "
-                 "program's: see 'etwmeter sessions'",
+        log_info("it will not start again; unless the running '%s' is another program's, "
+                 "'etwmeter sessions stop' ends it now",
                  boot_session_name(name));
     }
     return ok;

@@ -61,6 +61,10 @@ void snapshot_add_point(struct snapshot *snapshot, const struct snapshot_point *
     added->attributes =
         attribute_copy_all(&snapshot->arena, point->attributes, &added->attribute_count);
     snapshot->failed |= added->attributes == NULL;
+    if (point->exemplar_count > 0) {
+        added->exemplars =
+            copy(snapshot, point->exemplars, point->exemplar_count * sizeof *point->exemplars);
+    }
     if (point->histogram != NULL) {
         struct histogram_point histogram = *point->histogram;
         histogram.buckets =

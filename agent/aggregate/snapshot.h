@@ -40,12 +40,22 @@ struct histogram_point {
     uint64_t zero_count;
 };
 
+/* A measurement that was made on an exported span. */
+struct exemplar {
+    double value;
+    int64_t time_unix_ns;
+    uint8_t trace_id[16];
+    uint8_t span_id[8];
+};
+
 struct snapshot_point {
     const struct attribute *attributes; /* Keys are unique, also in their Prometheus form. */
     size_t attribute_count;
     int64_t start_unix_ns;
     struct value number;                     /* An INT within the signed range, or a FLOAT. */
     const struct histogram_point *histogram; /* In its place for the two histogram types. */
+    const struct exemplar *exemplars;        /* Ascending by value, with at most one in a bucket. */
+    size_t exemplar_count;
 };
 
 struct snapshot_metric {

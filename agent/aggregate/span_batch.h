@@ -16,7 +16,8 @@ enum span_kind {
 struct span_record {
     uint8_t trace_id[16];
     uint8_t span_id[8];
-    struct value name; /* A STR; in a batch it is NUL-ended. */
+    uint8_t parent_id[8]; /* All zero for a root. */
+    struct value name;    /* A STR; in a batch it is NUL-ended. */
     enum span_kind kind;
     bool failed;
     int64_t start_unix_ns;

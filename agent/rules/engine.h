@@ -3,6 +3,7 @@
 #ifndef RULES_ENGINE_H
 #define RULES_ENGINE_H
 
+#include "aggregate/log_batch.h"
 #include "aggregate/snapshot.h"
 #include "aggregate/span_batch.h"
 #include "aggregate/timeline.h"
@@ -12,11 +13,12 @@ struct engine_options {
     size_t series_limit;
     bool keeps_idle_series; /* For a replay whose totals must be the file's. */
     const char *host;       /* Goes into span ids, so that those of different hosts differ. */
-    /* These are borrowed, and the caller may change them between events. Without a batch, no span
-     * is sampled. */
+    /* These are borrowed, and the caller may change them between events. Without its batch, no span
+     * is sampled and no log record made. */
     const struct placement *placements; /* NULL in a replay, where rules read every session. */
     const struct timeline *timeline;
     struct span_batch *spans;
+    struct log_batch *logs;
 };
 
 struct engine;

@@ -32,7 +32,7 @@ static bool read_packs(struct capture *capture, struct error *err)
     for (size_t i = 0; i < config->session_count; i++) {
         config->sessions[i].is_attached = false;
     }
-    config->listen = NULL;
+    config->prometheus.listen = NULL;
     config->otlp.place = NULL;
     capture->is_from_packs = true;
     if (!setup_init(&capture->setup, config, SETUP_FOR_RUN, err)) {

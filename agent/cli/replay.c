@@ -40,7 +40,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     struct replay_options options = {
         .paths = invocation->files,
         .path_count = invocation->file_count,
-        .wants_result = invocation->config.listen == NULL ||
+        .wants_result = invocation->config.prometheus.listen == NULL ||
                         invocation->values[FLAG_FORMAT] != NULL ||
                         invocation->values[FLAG_OUTPUT] != NULL,
     };

@@ -3,13 +3,13 @@
 #define CONFIG_CONFIG_H
 
 #include "aggregate/attribute.h"
+#include "config/otlp.h"
+#include "config/prometheus.h"
 #include "rules/coverage.h"
 
-enum { CONFIG_MAX_MANIFESTS = 256, CONFIG_MAX_SETTINGS = 256, CONFIG_MAX_PAIRS = 64 };
+enum { CONFIG_MAX_MANIFESTS = 256, CONFIG_MAX_SETTINGS = 256 };
 
 #define CONFIG_DEFAULT_MEMORY_BYTES ((size_t)128 * 1024 * 1024)
-
-#define CONFIG_DEFAULT_LISTEN "127.0.0.1:9464"
 
 struct config_session {
     const struct node *place; /* NULL for a default one that the file leaves alone. */
@@ -20,25 +20,6 @@ struct config_session {
     uint64_t min_buffers;
     uint64_t max_buffers;
     int64_t flush_ns;
-};
-
-struct config_pair {
-    const char *name;
-    const char *value;
-};
-
-struct config_otlp {
-    const struct node *place; /* What to blame for a wrong value; NULL if there is no exporter. */
-    const char *endpoint;
-    struct config_pair headers[CONFIG_MAX_PAIRS];
-    size_t header_count;
-    const char *ca_file;
-    const char *cert_file;
-    const char *key_file;
-    int64_t interval_ns;
-    int64_t timeout_ns;
-    int64_t retry_for_ns;
-    uint64_t queue_bytes;
 };
 
 struct config {
@@ -58,7 +39,7 @@ struct config {
     uint64_t series_limit;
     struct config_pair resource[CONFIG_MAX_PAIRS];
     size_t resource_count;
-    const struct node *listen; /* NULL if there is no Prometheus exporter. */
+    struct config_prometheus prometheus;
     struct config_otlp otlp;
 };
 

@@ -172,13 +172,16 @@ static bool watch_signals(struct exports *exports, struct error *err)
     return ok;
 }
 
-static bool open_exporters(struct exports *exports, const char *listen,
+static bool open_exporters(struct exports *exports, const struct prometheus_options *prometheus,
                            const struct otlp_options *otlp, struct error *err)
 {
     exports->status.stats =
-        (struct exports_stats){.has_server = listen != NULL, .has_otlp = otlp != NULL};
-    if (listen != NULL) {
-        struct prometheus_options options = {listen, acquire_snapshot, is_ready, exports};
+        (struct exports_stats){.has_server = prometheus != NULL, .has_otlp = otlp != NULL};
+    if (prometheus != NULL) {
+        struct prometheus_options options = *prometheus;
+        options.acquire = acquire_snapshot;
+        options.is_ready = is_ready;
+        options.context = exports;
         exports->server = prometheus_server_open(&exports->loop, &options, err);
         if (exports->server == NULL) {
             return false;
@@ -220,7 +223,8 @@ static void release(struct exports *exports)
     mem_free(exports);
 }
 
-struct exports *exports_open(const char *listen, const struct otlp_options *otlp, struct error *err)
+struct exports *exports_open(const struct prometheus_options *prometheus,
+                             const struct otlp_options *otlp, struct error *err)
 {
     struct exports *exports = mem_zalloc(sizeof *exports);
     if (exports == NULL) {
@@ -232,7 +236,7 @@ struct exports *exports_open(const char *listen, const struct otlp_options *otlp
         return NULL;
     }
     if (check(uv_async_init(&exports->loop, &exports->wake, on_wake), err) &&
-        watch_signals(exports, err) && open_exporters(exports, listen, otlp, err) &&
+        watch_signals(exports, err) && open_exporters(exports, prometheus, otlp, err) &&
         check(uv_thread_create(&exports->thread, run_loop, exports), err)) {
         return exports;
     }

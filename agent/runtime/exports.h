@@ -9,6 +9,7 @@
 #include "exporters/http/stats.h"
 #include "exporters/otlp/options.h"
 #include "exporters/otlp/stats.h"
+#include "exporters/prometheus/server.h"
 
 struct exports_stats {
     bool has_server;
@@ -26,9 +27,9 @@ struct exports_status {
 
 struct exports;
 
-/* Either of `listen` and `otlp` may be NULL. Both are borrowed for the call only. */
-struct exports *exports_open(const char *listen, const struct otlp_options *otlp,
-                             struct error *err);
+/* Either of `prometheus` and `otlp` may be NULL. Both are borrowed for the call only. */
+struct exports *exports_open(const struct prometheus_options *prometheus,
+                             const struct otlp_options *otlp, struct error *err);
 
 /* Stops the thread. What was still queued counts as dropped in `last`. Accepts NULL. */
 void exports_close(struct exports *exports, struct exports_stats *last);

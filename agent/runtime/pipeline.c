@@ -15,7 +15,10 @@ bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
                    const struct pipeline_options *options, struct error *err)
 {
     const struct config *config = setup->config;
-    const struct otlp_options *otlp = setup->otlp.endpoint == NULL ? NULL : &setup->otlp;
+    const struct otlp_options *otlp =
+        setup->otlp.options.endpoint == NULL ? NULL : &setup->otlp.options;
+    const struct prometheus_options *prometheus =
+        setup->prometheus.listen == NULL ? NULL : &setup->prometheus;
     char host[UV_MAXHOSTNAMESIZE] = "";
     (void)uv_os_gethostname(host, &(size_t){sizeof host});
     struct engine_options engine_options = {
@@ -33,10 +36,10 @@ bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
         .started_at_ns = uv_hrtime(),
         .next_metrics_ns = config->otlp.interval_ns,
     };
-    if (pipeline->engine == NULL || (setup->listen == NULL && otlp == NULL && !options->is_paced)) {
+    if (pipeline->engine == NULL || (prometheus == NULL && otlp == NULL && !options->is_paced)) {
         return pipeline->engine != NULL;
     }
-    pipeline->exports = exports_open(setup->listen, otlp, err);
+    pipeline->exports = exports_open(prometheus, otlp, err);
     if (pipeline->exports != NULL) {
         pipeline->status = exports_read_status(pipeline->exports);
     }
@@ -106,7 +109,7 @@ static bool has_room_for_spans(const struct pipeline *pipeline)
 {
     const struct otlp_stats *spans = &pipeline->status.stats.otlp[OTLP_SIGNAL_SPANS];
     return pipeline->options.is_live ||
-           spans->queued_bytes <= pipeline->setup->otlp.queue_bytes / 4 ||
+           spans->queued_bytes <= pipeline->setup->otlp.options.queue_bytes / 4 ||
            spans->dropped[OTLP_DROP_EXPIRED] > 0 || pipeline_is_stopping(pipeline);
 }
 

@@ -3,8 +3,8 @@
 #ifndef RUNTIME_SETUP_H
 #define RUNTIME_SETUP_H
 
-#include "config/config.h"
-#include "exporters/otlp/options.h"
+#include "runtime/setup_otlp.h"
+#include "runtime/setup_prometheus.h"
 
 enum setup_purpose { SETUP_FOR_REPLAY, SETUP_FOR_RUN, SETUP_FOR_CHECK };
 
@@ -13,10 +13,8 @@ struct setup {
     struct catalog *catalog;
     struct ruleset *rules;
     struct coverage coverage; /* Not for a replay. */
-    const char *listen;       /* NULL if there is no Prometheus exporter. */
-    struct otlp_options otlp; /* Its endpoint is NULL if there is no such exporter. */
-    struct otlp_header headers[CONFIG_MAX_PAIRS];
-    struct attribute resource[CONFIG_MAX_PAIRS + 2];
+    struct prometheus_options prometheus;
+    struct setup_otlp otlp;
 };
 
 /* Borrows `config`, and sets the memory limit. Call setup_deinit also after a failure. */

@@ -1,0 +1,18 @@
+/* setup_otlp.h: from a configuration to the options of the OTLP exporter. */
+#ifndef RUNTIME_SETUP_OTLP_H
+#define RUNTIME_SETUP_OTLP_H
+
+#include "config/config.h"
+#include "exporters/otlp/options.h"
+
+struct setup_otlp {
+    struct otlp_options options; /* Its endpoint is NULL if there is no exporter. */
+    struct otlp_header headers[CONFIG_MAX_PAIRS];
+    struct attribute resource[CONFIG_MAX_PAIRS + 2];
+};
+
+/* `setup` starts zeroed, and borrows `config`. */
+bool setup_otlp_init(struct setup_otlp *setup, const struct config *config, bool is_run,
+                     struct error *err);
+
+#endif

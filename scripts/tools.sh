@@ -19,7 +19,11 @@ tools_of() {
     windows) echo x86_64-w64-mingw32-gcc:gcc-mingw-w64-x86-64-win32 ;;
     format) echo python3:python3 clang-format:clang-format ;;
     lint) echo clang-tidy:clang-tidy shellcheck:shellcheck flake8:python3-flake8 ;;
-    test) echo pytest:python3-pytest wine:wine,wine64 git:git openssl:openssl ;;
+    test)
+        echo pytest:python3-pytest wine:wine,wine64 git:git openssl:openssl \
+            yaml:python3-yaml jsonschema:python3-jsonschema google.protobuf:python3-protobuf \
+            protoc:protobuf-compiler
+        ;;
     esac
 }
 
@@ -27,7 +31,7 @@ has_tool() {
     case $1 in
     cc) "${CC:-cc}" -E -x c - <<<'#include <stdio.h>' ;;
     python3) command -v "$python" ;;
-    flake8 | pytest) "$python" -c "import $1" ;;
+    flake8 | pytest | yaml | jsonschema | google.protobuf) "$python" -c "import $1" ;;
     *) command -v "$1" ;;
     esac >/dev/null 2>&1
 }

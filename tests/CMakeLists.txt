@@ -16,6 +16,13 @@ foreach(source IN LISTS programs)
   target_link_libraries(${name} PRIVATE support)
 endforeach()
 
+glob_sources(benchmarks bench/*_main.c)
+foreach(source IN LISTS benchmarks)
+  string(REGEX REPLACE "^.*/(.+)_main\\.c$" "bench_\\1" name "${source}")
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE runtime support)
+endforeach()
+
 # unit/FOLDER/NAME_test.c becomes FOLDER_NAME_test. Other C files there are the folder's helpers.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/unit" unit/*)
 foreach(folder IN LISTS folders)

@@ -19,10 +19,19 @@ def find_backend(name):
     return run(ROOT / "scripts/backends.sh", name, timeout=1800).stdout.strip()
 
 
-def http_get(port, target):
+def connect(port, tls=None):
+    """An HTTP client on loopback, for a `with`. `tls` is an SSLContext."""
+    if tls:
+        client = http.client.HTTPSConnection("127.0.0.1", port, timeout=60, context=tls)
+    else:
+        client = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    return contextlib.closing(client)
+
+
+def http_get(port, target, tls=None, headers=None):
     """Returns the status and body of a GET on loopback."""
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as client:
-        client.request("GET", target)
+    with connect(port, tls) as client:
+        client.request("GET", target, headers=headers or {})
         response = client.getresponse()
         return response.status, response.read().decode()
 
@@ -49,12 +58,15 @@ class Prometheus:
         self._server = server
         self._port = port
 
+    def api(self, route, **parameters):
+        """Returns the `data` of /api/v1/ROUTE."""
+        status, body = http_get(self._port, f"/api/v1/{route}?{urllib.parse.urlencode(parameters)}")
+        assert status == 200, f"{route} {parameters}: {body}"
+        return json.loads(body)["data"]
+
     def query(self, promql):
         """Returns an instant vector as a list of (labels, value)."""
-        target = "/api/v1/query?" + urllib.parse.urlencode({"query": promql})
-        status, body = http_get(self._port, target)
-        assert status == 200, f"{promql}: {body}"
-        rows = json.loads(body)["data"]["result"]
+        rows = self.api("query", query=promql)["result"]
         return [(row["metric"], float(row["value"][1])) for row in rows]
 
     def value(self, promql):
@@ -69,18 +81,27 @@ class Prometheus:
 
 
 @contextlib.contextmanager
-def prometheus(target_port):
-    """Yields a Prometheus that scrapes 127.0.0.1:target_port each second as the job `etwmeter`."""
+def prometheus(target_port, tls=None, jobs=None):
+    """Yields a Prometheus that scrapes 127.0.0.1:target_port each second as the job `etwmeter`.
+
+    `tls` is its `tls_config`, as Pki.client_files(). `jobs` names other jobs to run instead, each
+    with further keys of its scrape configuration.
+    """
     port = free_port()
+    common = {"static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
+    if tls:
+        common.update(scheme="https", tls_config=tls)
     config = {
         "global": {"scrape_interval": "1s"},
         "scrape_configs": [
-            {"job_name": "etwmeter", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
+            {"job_name": name, **common, **keys}
+            for name, keys in (jobs or {"etwmeter": {}}).items()
         ],
     }
     with running(
         "prometheus", config, port, "--config.file=config.yml", "--storage.tsdb.path=data",
         f"--web.listen-address=127.0.0.1:{port}", "--scrape.discovery-reload-interval=100ms",
+        "--enable-feature=native-histograms,exemplar-storage",
     ) as server:
         server.wait_until(lambda: http_get(port, "/-/ready")[0] == 200, "Prometheus to be ready")
         yield Prometheus(server, port)
@@ -127,20 +148,24 @@ class Collector:
     def spans(self):
         return self._items("Spans")
 
-    def _items(self, kind):
+    def logs(self):
+        return self._items("Logs", "logRecords")
+
+    def _items(self, kind, key=None):
         return [
             {**item, "resource": resource.get("resource", {}), "scope": scope.get("scope", {})}
             for request in list(self._requests)
             for resource in request.get(f"resource{kind}", [])
             for scope in resource.get(f"scope{kind}", [])
-            for item in scope.get(kind.lower(), [])
+            for item in scope.get(key or kind.lower(), [])
         ]
 
 
 @contextlib.contextmanager
-def collector(tls=None):
-    """Yields a Collector. `tls` is its receiver's section, as {"cert_file": , "key_file": }."""
-    port = free_port()
+def collector(tls=None, port=None):
+    """Yields a Collector. `tls` is its receiver's section: Identity.files(), or for mutual TLS
+    Pki.server_files()."""
+    port = port or free_port()
     receiver = {"endpoint": f"127.0.0.1:{port}"}
     if tls:
         receiver["tls"] = {key: str(path) for key, path in tls.items()}
@@ -157,7 +182,7 @@ def collector(tls=None):
             "exporters": {"otlp_http": exporter},
             "service": {
                 "telemetry": {"metrics": {"level": "none"}},
-                "pipelines": {"metrics": pipeline, "traces": pipeline},
+                "pipelines": {"metrics": pipeline, "traces": pipeline, "logs": pipeline},
             },
         }
         with running("otelcol", config, port, "--config=file:config.yml"):

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/hash.h"
 #include "base/utf.h"
 
 enum { MAX_TRANSFER_BYTES = 1 << 30, READ_STEP_BYTES = 64 * 1024 };
@@ -251,6 +252,22 @@ bool file_is_same(const char *a, const char *b)
     uv_stat_t second;
     return stat_path(a, &first) == 0 && stat_path(b, &second) == 0 && first.st_ino != 0 &&
            first.st_ino == second.st_ino && first.st_dev == second.st_dev;
+}
+
+uint64_t file_stamp(const char *path)
+{
+    uv_stat_t status;
+    if (stat_path(path, &status) != 0) {
+        return 0;
+    }
+    const uint64_t facts[] = {status.st_ino,
+                              status.st_size,
+                              (uint64_t)status.st_mtim.tv_sec,
+                              (uint64_t)status.st_mtim.tv_nsec,
+                              (uint64_t)status.st_ctim.tv_sec,
+                              (uint64_t)status.st_ctim.tv_nsec};
+    struct hash_key key = hash_random_key();
+    return hash_bytes(&key, facts, sizeof facts);
 }
 
 bool file_list_folder(const char *path,

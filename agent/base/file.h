@@ -40,6 +40,9 @@ bool file_is_folder(const char *path);
 /* Whether both paths lead to one existing file. */
 bool file_is_same(const char *a, const char *b);
 
+/* A number that changes when the file is written, replaced, made or removed. */
+uint64_t file_stamp(const char *path);
+
 /* Calls `visit` with the path of each entry of a folder, sorted by name, until it fails. */
 bool file_list_folder(const char *path,
                       bool (*visit)(void *context, const char *path, struct error *err),

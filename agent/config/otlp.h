@@ -16,6 +16,7 @@ struct config_otlp {
     int64_t timeout_ns;
     int64_t retry_for_ns;
     uint64_t queue_bytes;
+    bool is_delta;
 };
 
 struct config;

@@ -105,7 +105,7 @@ static void add_server(struct self_report *report, const struct http_stats *stat
 
 static void add_otlp(struct self_report *report, const struct otlp_stats *stats)
 {
-    static const char *const signals[OTLP_SIGNAL_COUNT] = {"metrics", "spans"};
+    static const char *const signals[OTLP_SIGNAL_COUNT] = {"metrics", "spans", "logs"};
     static const struct self_metric metrics[] = {
         SELF_METRIC(METRIC_COUNTER, "otlp.accepted", "{item}",
                     "Data points and spans given to the exporter.", "signal"),

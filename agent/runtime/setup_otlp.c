@@ -53,6 +53,7 @@ bool setup_otlp_init(struct setup_otlp *setup, const struct config *config, bool
         .timeout_ns = otlp->timeout_ns,
         .retry_for_ns = otlp->retry_for_ns > 0 ? otlp->retry_for_ns : default_retry_ns,
         .queue_bytes = (size_t)otlp->queue_bytes,
+        .is_delta = otlp->is_delta,
     };
     for (size_t i = 0; i < otlp->header_count; i++) {
         setup->headers[i] = (struct otlp_header){otlp->headers[i].name, otlp->headers[i].value};

@@ -43,6 +43,7 @@ struct otlp_exporter {
     struct otlp_builder resource_storage;
     Otlp__Resource *resource;
     uint64_t retry_for_ms;
+    bool is_delta;
     void (*on_change)(void *context);
     void *context;
     struct http_client *client;
@@ -239,6 +240,7 @@ static bool set_up(struct otlp_exporter *exporter, const struct otlp_options *op
     }
     exporter->retry_for_ms = (uint64_t)(options->retry_for_ns / NS_PER_MS);
     exporter->queue.max_bytes = options->queue_bytes;
+    exporter->is_delta = options->is_delta;
     exporter->on_change = options->on_change;
     exporter->context = options->context;
     exporter->resource = otlp_builder_resource(&exporter->resource_storage, options->resource,
@@ -250,7 +252,8 @@ static bool set_up(struct otlp_exporter *exporter, const struct otlp_options *op
         sender->exporter = exporter;
         sender->signal = signal;
         sender->line = &exporter->queue.lines[signal];
-        ready = otlp_post_init(&sender->post, &exporter->destination, codecs[signal]->path, sender);
+        ready = codecs[signal] == NULL ||
+                otlp_post_init(&sender->post, &exporter->destination, codecs[signal]->path, sender);
     }
     return ready || error_no_memory(err);
 }
@@ -301,8 +304,10 @@ void otlp_exporter_send_metrics(struct otlp_exporter *exporter, const struct sna
     /* A snapshot that is getting through is finished. Otherwise, on a link too slow for the
      * interval, the last metrics would never be sent. No batch has the serial 0. */
     const struct sender *sender = &exporter->senders[OTLP_SIGNAL_METRICS];
-    otlp_queue_supersede(&exporter->queue, OTLP_SIGNAL_METRICS,
-                         sender->failures == 0 ? sender->attempt_serial : 0);
+    if (!exporter->is_delta) {
+        otlp_queue_supersede(&exporter->queue, OTLP_SIGNAL_METRICS,
+                             sender->failures == 0 ? sender->attempt_serial : 0);
+    }
     exporter->queue.serial++;
     for (size_t first = 0; first < total; first += OTLP_BATCH_MAX_ITEMS) {
         struct otlp_builder builder = {0};
@@ -328,7 +333,11 @@ void otlp_exporter_send_spans(struct otlp_exporter *exporter, const struct span_
 
 struct otlp_stats otlp_exporter_stats(const struct otlp_exporter *exporter, enum otlp_signal signal)
 {
-    return exporter->queue.lines[signal].stats;
+    struct otlp_stats stats = exporter->queue.lines[signal].stats;
+    stats.is_overdue = stats.dropped[OTLP_DROP_EXPIRED] > 0 && stats.queued == 0;
+    stats.is_crowded =
+        stats.queued_bytes > exporter->queue.max_bytes / 4 && stats.dropped[OTLP_DROP_EXPIRED] == 0;
+    return stats;
 }
 
 static void on_closed(uv_handle_t *timer)

@@ -4,6 +4,7 @@
 
 #include "aggregate/attribute.h"
 #include "base/error.h"
+#include "exporters/otlp/stats.h"
 
 enum {
     OTLP_MAX_HEADERS = 64,
@@ -13,6 +14,10 @@ enum {
 struct otlp_header {
     const char *name;
     const char *value; /* Never logged. */
+};
+
+struct otlp_signal_options {
+    bool is_off; /* What the exporter is given of this signal is ignored. */
 };
 
 /* Everything is borrowed for the call only. */
@@ -28,6 +33,8 @@ struct otlp_options {
     int64_t timeout_ns;   /* For one request; above 0. */
     int64_t retry_for_ns; /* How long a batch waits for a receiver that keeps failing. */
     size_t queue_bytes;   /* Compressed, for all signals together; above 0. */
+    bool is_delta;        /* Snapshots hold changes, so none takes the place of another. */
+    struct otlp_signal_options signals[OTLP_SIGNAL_COUNT];
 
     /* May be NULL. Called from the loop after items have left the queue or failed to enter it,
      * never from inside a call to the exporter. It may send, and it may close the exporter. */

@@ -9,6 +9,18 @@
 #include "base/file.h"
 #include "base/mem.h"
 
+/* mbedTLS passes over a last block that has no end, as in a file that is still being written. */
+static bool is_cut_short(const char *text)
+{
+    const char *last = NULL;
+    for (const char *at = strstr(text, "-----BEGIN"); at != NULL;
+         at = strstr(at + 1, "-----BEGIN")) {
+        last = at;
+    }
+    const char *end = last == NULL ? NULL : strstr(last, "-----END");
+    return end == NULL || strstr(end + strlen("-----END"), "-----") == NULL;
+}
+
 static bool read_pem(const char *path, const char *marker, const char *what, struct buffer *pem,
                      struct error *err)
 {
@@ -18,7 +30,7 @@ static bool read_pem(const char *path, const char *marker, const char *what, str
     if (pem->length == 0 || strstr(pem->data, marker) == NULL) {
         return error_set(err, ERROR_KIND_USAGE, "it holds no %s in PEM form", what);
     }
-    return true;
+    return !is_cut_short(pem->data) || error_set(err, ERROR_KIND_USAGE, "it is cut short");
 }
 
 /* mbedTLS has many codes for a failed allocation, so the allocator is asked instead: `refusals` is

@@ -9,8 +9,7 @@ size_t histogram_size(const struct metric_info *info)
     return sizeof(struct histogram) + count * sizeof(uint64_t);
 }
 
-/* Divides by 2^bits, rounding down also below zero. */
-static int32_t shift_down(int32_t index, int32_t bits)
+int32_t histogram_merged_index(int32_t index, int32_t bits)
 {
     return index < 0 ? ~(~index >> bits) : index >> bits;
 }
@@ -21,7 +20,7 @@ int32_t histogram_exp_index(double value, int32_t scale)
     double mantissa = 2 * frexp(value, &exponent);
     int32_t octave = exponent - 1;
     if (scale <= 0) {
-        return shift_down(octave - (mantissa == 1), -scale);
+        return histogram_merged_index(octave - (mantissa == 1), -scale);
     }
     /* Only the place within the octave needs a logarithm, so powers of two stay exact. */
     int32_t steps = INT32_C(1) << scale;
@@ -36,19 +35,21 @@ static int32_t widen(struct histogram *histogram, int32_t index)
     int32_t low = histogram->used == 0 || index < histogram->offset ? index : histogram->offset;
     int32_t high = histogram->used == 0 || index > last ? index : last;
     int32_t bits = 0;
-    while ((int64_t)shift_down(high, bits) - shift_down(low, bits) >= HISTOGRAM_EXP_BUCKETS) {
+    while ((int64_t)histogram_merged_index(high, bits) - histogram_merged_index(low, bits) >=
+           HISTOGRAM_EXP_BUCKETS) {
         bits++;
     }
-    low = shift_down(low, bits);
+    low = histogram_merged_index(low, bits);
     uint64_t moved[HISTOGRAM_EXP_BUCKETS] = {0};
     for (size_t i = 0; i < histogram->used; i++) {
-        moved[shift_down(histogram->offset + (int32_t)i, bits) - low] += histogram->buckets[i];
+        moved[histogram_merged_index(histogram->offset + (int32_t)i, bits) - low] +=
+            histogram->buckets[i];
     }
     memcpy(histogram->buckets, moved, sizeof moved);
     histogram->coarseness += bits;
     histogram->offset = low;
-    histogram->used = (size_t)(shift_down(high, bits) - low) + 1;
-    return shift_down(index, bits);
+    histogram->used = (size_t)(histogram_merged_index(high, bits) - low) + 1;
+    return histogram_merged_index(index, bits);
 }
 
 static size_t exp_bucket(struct histogram *histogram, double value)
@@ -60,7 +61,7 @@ static size_t exp_bucket(struct histogram *histogram, double value)
     return (size_t)(index - histogram->offset);
 }
 
-static size_t explicit_bucket(const struct metric_info *info, double value)
+size_t histogram_explicit_index(const struct metric_info *info, double value)
 {
     size_t low = 0;
     size_t high = info->bound_count;
@@ -81,7 +82,7 @@ void histogram_record(struct histogram *histogram, const struct metric_info *inf
     histogram->max = value > histogram->max ? value : histogram->max;
     histogram->count++;
     if (info->type == METRIC_HISTOGRAM) {
-        histogram->buckets[explicit_bucket(info, value)]++;
+        histogram->buckets[histogram_explicit_index(info, value)]++;
     } else if (value == 0) {
         histogram->zero_count++;
     } else {

@@ -34,4 +34,9 @@ double histogram_quantile(const struct histogram_point *histogram, double share)
 /* The exponential bucket of a positive value. */
 int32_t histogram_exp_index(double value, int32_t scale);
 
+/* Where an exponential bucket lies once the scale is lower by `bits`, which is below 32. */
+int32_t histogram_merged_index(int32_t index, int32_t bits);
+
+size_t histogram_explicit_index(const struct metric_info *info, double value);
+
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "aggregate/exemplars.h"
 #include "aggregate/histogram.h"
 #include "aggregate/prometheus_name.h"
 #include "aggregate/top.h"
@@ -23,11 +24,13 @@ struct sum {
     double rest;
 };
 
-/* A struct histogram follows, if the metric is one. */
+/* A struct histogram follows if the metric is one, and then a struct exemplars if it keeps any. */
 struct series {
     struct sum sum;
     int64_t start_unix_ns; /* Fixed once, since a receiver takes any change for a reset. */
     int64_t last_ns;
+    uint64_t serial;
+    uint64_t interval; /* The budget's, at the last measurement. */
 };
 
 struct metric {
@@ -38,7 +41,9 @@ struct metric {
     struct series *overflow;
     struct top *tops[METRIC_MAX_LABELS];
     struct metric_stats stats;
-    size_t line_bytes; /* At most, on a page, without the values of the labels. */
+    uint64_t last_serial;
+    size_t exemplars_at; /* The offset in a series, or 0. */
+    size_t line_bytes;   /* At most, on a page, without the values of the labels. */
 };
 
 static bool is_histogram(const struct metric *metric)
@@ -50,9 +55,10 @@ static bool is_histogram(const struct metric *metric)
 /* Escaping can double a label's length. */
 static size_t export_bytes(const struct metric *metric, size_t key_length)
 {
-    enum { POINT_BYTES = 128, ATTRIBUTE_BYTES = 32 };
+    enum { POINT_BYTES = 128, ATTRIBUTE_BYTES = 32, EXEMPLAR_BYTES = 128 };
     return prometheus_series_count(&metric->options.info) * (metric->line_bytes + 2 * key_length) +
-           POINT_BYTES + metric->options.label_count * ATTRIBUTE_BYTES;
+           POINT_BYTES + metric->options.label_count * ATTRIBUTE_BYTES +
+           (metric->exemplars_at > 0 ? EXEMPLARS_MAX * EXEMPLAR_BYTES : 0);
 }
 
 static void remove_series(struct metric *metric, struct series *series)
@@ -76,6 +82,10 @@ struct metric *metric_create(const struct metric_options *options, struct series
     metric->timeline = timeline;
     size_t size =
         sizeof(struct series) + (is_histogram(metric) ? histogram_size(&options->info) : 0);
+    if (is_histogram(metric) && options->keeps_exemplars) {
+        metric->exemplars_at = size;
+        size += sizeof(struct exemplars);
+    }
     map_init(&metric->series, size);
     /* Allocated now, so that it is there when memory has run out. */
     metric->overflow = mem_zalloc(size);
@@ -180,11 +190,18 @@ static struct series *find_series(struct metric *metric, const struct tuple *key
     }
     series->start_unix_ns = timeline_export(metric->timeline, now_ns);
     series->last_ns = now_ns;
+    series->serial = ++metric->last_serial;
     return series;
 }
 
 bool metric_record(struct metric *metric, const struct value *labels, struct value amount,
                    int64_t now_ns)
+{
+    return metric_record_span(metric, labels, amount, now_ns, NULL);
+}
+
+bool metric_record_span(struct metric *metric, const struct value *labels, struct value amount,
+                        int64_t now_ns, const struct span_record *span)
 {
     const struct metric_options *options = &metric->options;
     if (!accepts(metric, amount)) {
@@ -213,9 +230,14 @@ bool metric_record(struct metric *metric, const struct value *labels, struct val
         series->sum = (struct sum){0};
     }
     series->last_ns = now_ns > series->last_ns ? now_ns : series->last_ns;
+    series->interval = metric->budget->interval;
     add_to_sum(&series->sum, amount);
     if (is_histogram(metric)) {
         histogram_record((struct histogram *)(series + 1), &options->info, value_to_double(amount));
+    }
+    if (span != NULL && metric->exemplars_at > 0) {
+        exemplars_offer((void *)((char *)series + metric->exemplars_at), &options->info,
+                        value_to_double(amount), span);
     }
     return true;
 }
@@ -279,12 +301,19 @@ static bool has_lost_its_place(const struct metric *metric, const struct series 
     return false;
 }
 
+static bool awaits_reading(const struct metric *metric, const struct series *series)
+{
+    return metric->budget->interval > 0 && series->interval == metric->budget->interval &&
+           metric_type_accumulates(metric->options.info.type);
+}
+
 void metric_expire(struct metric *metric, int64_t now_ns)
 {
     for (struct series *series = map_oldest(&metric->series); series != NULL;) {
         struct series *next = map_newer(series);
         int64_t idle_ns = timestamp_subtract(now_ns, series->last_ns);
-        if (idle_ns >= IDLE_NS || (idle_ns >= FROZEN_NS && has_lost_its_place(metric, series))) {
+        if ((idle_ns >= IDLE_NS || (idle_ns >= FROZEN_NS && has_lost_its_place(metric, series))) &&
+            !awaits_reading(metric, series)) {
             remove_series(metric, series);
             metric->stats.expired++;
         }
@@ -298,6 +327,12 @@ static void collect_series(const struct metric *metric, const struct series *ser
     const struct sum *sum = &series->sum;
     struct histogram_point histogram;
     point.start_unix_ns = series->start_unix_ns;
+    point.serial = series->serial;
+    if (metric->exemplars_at > 0) {
+        const struct exemplars *kept = (const void *)((const char *)series + metric->exemplars_at);
+        point.exemplars = kept->items;
+        point.exemplar_count = kept->count;
+    }
     if (is_histogram(metric)) {
         histogram = histogram_view((const struct histogram *)(series + 1), &metric->options.info);
         histogram.sum = sum_to_double(sum);

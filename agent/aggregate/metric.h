@@ -4,6 +4,7 @@
 #define AGGREGATE_METRIC_H
 
 #include "aggregate/snapshot.h"
+#include "aggregate/span_batch.h"
 #include "aggregate/timeline.h"
 #include "aggregate/tuple.h"
 
@@ -27,6 +28,9 @@ struct series_budget {
      * These bound the page, and likewise a snapshot, so that all that is kept can be exported. */
     size_t export_limit_bytes;
     size_t export_bytes;
+    /* A reader of deltas raises this at its start and after each reading. A series that has grown
+     * since then does not expire, as that growth would never be read. */
+    uint64_t interval;
 };
 
 struct metric_options {
@@ -34,8 +38,9 @@ struct metric_options {
     const struct metric_label *labels;
     size_t label_count;
     size_t max_series;
-    bool is_integral; /* Exported as an integer. */
-    bool is_level;    /* Summed anew for each snapshot; see metric_reset_levels. */
+    bool is_integral;     /* Exported as an integer. */
+    bool is_level;        /* Summed anew for each snapshot; see metric_reset_levels. */
+    bool keeps_exemplars; /* Only a histogram can. */
 };
 
 struct metric_stats {
@@ -56,6 +61,10 @@ void metric_destroy(struct metric *metric);
  * other amount, for NaN and infinity, and for a negative one in a counter or histogram. */
 bool metric_record(struct metric *metric, const struct value *labels, struct value amount,
                    int64_t now_ns);
+
+/* The same for a measurement of an exported span, which may become an exemplar. Accepts NULL. */
+bool metric_record_span(struct metric *metric, const struct value *labels, struct value amount,
+                        int64_t now_ns, const struct span_record *span);
 
 /* A level is measured in two rounds over the same items: after reset, each is weighed for top-K;
  * after rank, each is recorded. Series that get nothing stand at zero. */

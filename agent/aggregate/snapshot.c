@@ -23,6 +23,7 @@ struct snapshot *snapshot_create(int64_t time_unix_ns)
     struct snapshot *snapshot = mem_zalloc(sizeof *snapshot);
     if (snapshot != NULL) {
         snapshot->time_unix_ns = time_unix_ns;
+        snapshot->exemplars_after_unix_ns = INT64_MIN;
         atomic_init(&snapshot->references, 1);
     }
     return snapshot;
@@ -46,6 +47,19 @@ void snapshot_add_metric(struct snapshot *snapshot, const struct metric_info *in
     snapshot->last = metric;
 }
 
+static void copy_exemplars(struct snapshot *snapshot, struct snapshot_point *point)
+{
+    struct exemplar *kept = copy(snapshot, point->exemplars, point->exemplar_count * sizeof *kept);
+    size_t count = 0;
+    for (size_t i = 0; kept != NULL && i < point->exemplar_count; i++) {
+        if (kept[i].time_unix_ns > snapshot->exemplars_after_unix_ns) {
+            kept[count++] = kept[i];
+        }
+    }
+    point->exemplars = kept;
+    point->exemplar_count = count;
+}
+
 void snapshot_add_point(struct snapshot *snapshot, const struct snapshot_point *point)
 {
     if (snapshot == NULL || snapshot->failed) {
@@ -62,8 +76,7 @@ void snapshot_add_point(struct snapshot *snapshot, const struct snapshot_point *
         attribute_copy_all(&snapshot->arena, point->attributes, &added->attribute_count);
     snapshot->failed |= added->attributes == NULL;
     if (point->exemplar_count > 0) {
-        added->exemplars =
-            copy(snapshot, point->exemplars, point->exemplar_count * sizeof *point->exemplars);
+        copy_exemplars(snapshot, added);
     }
     if (point->histogram != NULL) {
         struct histogram_point histogram = *point->histogram;
@@ -73,10 +86,8 @@ void snapshot_add_point(struct snapshot *snapshot, const struct snapshot_point *
     }
 }
 
-static int compare_points(const void *left, const void *right)
+int snapshot_compare_points(const struct snapshot_point *a, const struct snapshot_point *b)
 {
-    const struct snapshot_point *a = left;
-    const struct snapshot_point *b = right;
     for (size_t i = 0; i < a->attribute_count && i < b->attribute_count; i++) {
         int order = strcmp(a->attributes[i].key, b->attributes[i].key);
         order = order != 0 ? order : value_compare(a->attributes[i].value, b->attributes[i].value);
@@ -85,6 +96,11 @@ static int compare_points(const void *left, const void *right)
         }
     }
     return (a->attribute_count > b->attribute_count) - (a->attribute_count < b->attribute_count);
+}
+
+static int compare_points(const void *left, const void *right)
+{
+    return snapshot_compare_points(left, right);
 }
 
 struct snapshot *snapshot_finish(struct snapshot *snapshot)

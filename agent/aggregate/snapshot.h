@@ -1,5 +1,5 @@
-/* snapshot.h: every metric at one moment, cumulative since each series began. A finished snapshot
- * never changes, so any thread that holds a reference may read it. */
+/* snapshot.h: every metric at one moment, cumulative since each series began unless delta.h made
+ * it. A finished snapshot never changes, so any thread that holds a reference may read it. */
 #ifndef AGGREGATE_SNAPSHOT_H
 #define AGGREGATE_SNAPSHOT_H
 
@@ -15,6 +15,12 @@ enum metric_type {
     METRIC_EXP_HISTOGRAM,
 };
 
+/* Whether a series only ever grows. */
+static inline bool metric_type_accumulates(enum metric_type type)
+{
+    return type != METRIC_UPDOWN && type != METRIC_GAUGE;
+}
+
 /* What a metric is. Names follow OpenTelemetry; see prometheus_name.h for the other form. */
 struct metric_info {
     const char *name;
@@ -28,7 +34,8 @@ struct metric_info {
 struct histogram_point {
     uint64_t count;
     double sum;
-    double min; /* Only if count > 0, as is max. No value is ever negative. */
+    /* Only if count > 0. No value is ever negative. In a delta, either is NaN if unknown. */
+    double min;
     double max;
     /* Counts per bucket, not cumulative. METRIC_HISTOGRAM has bound_count + 1 of them. In
      * METRIC_EXP_HISTOGRAM, bucket k covers (base^(offset+k), base^(offset+k+1)] with
@@ -52,9 +59,10 @@ struct snapshot_point {
     const struct attribute *attributes; /* Keys are unique, also in their Prometheus form. */
     size_t attribute_count;
     int64_t start_unix_ns;
-    struct value number;                     /* An INT within the signed range, or a FLOAT. */
+    uint64_t serial;     /* Tells a series from an earlier one that had the same attributes. */
+    struct value number; /* An INT within the signed range, or a FLOAT. */
     const struct histogram_point *histogram; /* In its place for the two histogram types. */
-    const struct exemplar *exemplars;        /* Ascending by value, with at most one in a bucket. */
+    const struct exemplar *exemplars;        /* Ascending by value; see exemplars.h. */
     size_t exemplar_count;
 };
 
@@ -68,7 +76,11 @@ struct snapshot_metric {
 
 struct snapshot {
     int64_t time_unix_ns;
-    struct snapshot_metric *metrics; /* A list, in the order they were added. */
+    struct snapshot_metric *metrics;  /* A list, in the order they were added. */
+    bool is_delta;                    /* Counters and histograms hold only what is new. */
+    const struct attribute *resource; /* Of the agent, all text; may be empty. Borrowed. */
+    size_t resource_count;
+    int64_t exemplars_after_unix_ns; /* Older ones are left out as points are added. */
 
     struct snapshot_metric *last;
     bool failed;
@@ -89,6 +101,9 @@ void snapshot_add_point(struct snapshot *snapshot, const struct snapshot_point *
 
 /* Returns the snapshot with one reference, or releases it and returns NULL if memory ran out. */
 struct snapshot *snapshot_finish(struct snapshot *snapshot);
+
+/* The order of a metric's points, by their attributes: negative, zero or positive. */
+int snapshot_compare_points(const struct snapshot_point *a, const struct snapshot_point *b);
 
 /* Both accept NULL. */
 struct snapshot *snapshot_retain(struct snapshot *snapshot);

@@ -22,7 +22,7 @@ void *otlp_builder_pointers(struct otlp_builder *builder, size_t count)
     return allocate(builder, count, sizeof(void *));
 }
 
-static Otlp__AnyValue *build_value(struct otlp_builder *builder, struct value value)
+Otlp__AnyValue *otlp_builder_value(struct otlp_builder *builder, struct value value)
 {
     Otlp__AnyValue any = OTLP__ANY_VALUE__INIT;
     if (value.type == VALUE_BOOL) {
@@ -48,7 +48,7 @@ Otlp__KeyValue **otlp_builder_attributes(struct otlp_builder *builder,
     for (size_t i = 0; pairs != NULL && i < count; i++) {
         Otlp__KeyValue pair = OTLP__KEY_VALUE__INIT;
         pair.key = (char *)attributes[i].key;
-        pair.value = build_value(builder, attributes[i].value);
+        pair.value = otlp_builder_value(builder, attributes[i].value);
         pairs[i] = otlp_builder_copy(builder, &pair, sizeof pair);
     }
     return pairs;
@@ -74,6 +74,16 @@ Otlp__Resource *otlp_builder_resource(struct otlp_builder *builder,
     resource.attributes = otlp_builder_attributes(builder, copies, count);
     resource.n_attributes = count;
     return otlp_builder_copy(builder, &resource, sizeof resource);
+}
+
+ProtobufCBinaryData otlp_id(const uint8_t *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (bytes[i] != 0) {
+            return (ProtobufCBinaryData){length, (uint8_t *)bytes};
+        }
+    }
+    return (ProtobufCBinaryData){0};
 }
 
 struct allowance {

@@ -7,6 +7,8 @@
 
 #include "aggregate/attribute.h"
 
+enum { OTLP_FLAG_SAMPLED = 1 }; /* Of W3C's trace flags. */
+
 /* A zeroed builder is ready for use. Failure sticks, and a tree is whole only without it. */
 struct otlp_builder {
     struct arena arena;
@@ -27,7 +29,8 @@ struct otlp_codec {
 void *otlp_builder_copy(struct otlp_builder *builder, const void *bytes, size_t size);
 void *otlp_builder_pointers(struct otlp_builder *builder, size_t count);
 
-/* The attributes are in the form that attribute_copy_all gives. */
+/* Values and attributes are in the form that attribute_copy_all gives. */
+Otlp__AnyValue *otlp_builder_value(struct otlp_builder *builder, struct value value);
 Otlp__KeyValue **otlp_builder_attributes(struct otlp_builder *builder,
                                          const struct attribute *attributes, size_t count);
 Otlp__Scope *otlp_builder_scope(struct otlp_builder *builder);
@@ -41,6 +44,9 @@ void *otlp_builder_unpack(struct otlp_builder *builder, const ProtobufCMessageDe
                           const void *bytes, size_t length, size_t max_bytes);
 
 void otlp_builder_deinit(struct otlp_builder *builder);
+
+/* A trace or span id, which is left out if it is all zero. */
+ProtobufCBinaryData otlp_id(const uint8_t *bytes, size_t length);
 
 /* OTLP has no times before 1970. */
 static inline uint64_t otlp_time(int64_t unix_ns)

@@ -1,5 +1,6 @@
 #include "exporters/otlp/metrics.h"
 
+#include <math.h>
 #include <otlp/metrics.pb-c.h>
 
 /* A run of points. */
@@ -43,6 +44,23 @@ static Otlp__NumberPoint *build_number(struct otlp_builder *builder, struct poin
     return otlp_builder_copy(builder, &point, sizeof point);
 }
 
+static Otlp__Exemplar **build_exemplars(struct otlp_builder *builder,
+                                        const struct snapshot_point *source)
+{
+    Otlp__Exemplar **exemplars = otlp_builder_pointers(builder, source->exemplar_count);
+    for (size_t i = 0; exemplars != NULL && i < source->exemplar_count; i++) {
+        const struct exemplar *kept = &source->exemplars[i];
+        Otlp__Exemplar exemplar = OTLP__EXEMPLAR__INIT;
+        exemplar.time_unix_nano = otlp_time(kept->time_unix_ns);
+        exemplar.value_case = OTLP__EXEMPLAR__VALUE_AS_DOUBLE;
+        exemplar.as_double = kept->value;
+        exemplar.trace_id = otlp_id(kept->trace_id, sizeof kept->trace_id);
+        exemplar.span_id = otlp_id(kept->span_id, sizeof kept->span_id);
+        exemplars[i] = otlp_builder_copy(builder, &exemplar, sizeof exemplar);
+    }
+    return exemplars;
+}
+
 static Otlp__HistogramPoint *build_histogram(struct otlp_builder *builder, struct point_head head,
                                              const struct snapshot_point *source,
                                              const struct metric_info *info)
@@ -56,9 +74,13 @@ static Otlp__HistogramPoint *build_histogram(struct otlp_builder *builder, struc
     point.count = histogram->count;
     point.has_sum_case = OTLP__HISTOGRAM_POINT__HAS_SUM_SUM;
     point.sum = histogram->sum;
-    if (histogram->count > 0) {
+    point.exemplars = build_exemplars(builder, source);
+    point.n_exemplars = source->exemplar_count;
+    if (histogram->count > 0 && !isnan(histogram->min)) {
         point.has_min_case = OTLP__HISTOGRAM_POINT__HAS_MIN_MIN;
         point.min = histogram->min;
+    }
+    if (histogram->count > 0 && !isnan(histogram->max)) {
         point.has_max_case = OTLP__HISTOGRAM_POINT__HAS_MAX_MAX;
         point.max = histogram->max;
     }
@@ -82,9 +104,13 @@ static Otlp__ExpHistogramPoint *build_exp_histogram(struct otlp_builder *builder
     point.count = histogram->count;
     point.has_sum_case = OTLP__EXP_HISTOGRAM_POINT__HAS_SUM_SUM;
     point.sum = histogram->sum;
-    if (histogram->count > 0) {
+    point.exemplars = build_exemplars(builder, source);
+    point.n_exemplars = source->exemplar_count;
+    if (histogram->count > 0 && !isnan(histogram->min)) {
         point.has_min_case = OTLP__EXP_HISTOGRAM_POINT__HAS_MIN_MIN;
         point.min = histogram->min;
+    }
+    if (histogram->count > 0 && !isnan(histogram->max)) {
         point.has_max_case = OTLP__EXP_HISTOGRAM_POINT__HAS_MAX_MAX;
         point.max = histogram->max;
     }
@@ -122,63 +148,63 @@ static void *build_points(struct otlp_builder *builder, const struct snapshot_me
     return points;
 }
 
-/* Gives `metric` data of the type that is named, with points of the kind that it takes. */
-static void set_data(struct otlp_builder *builder, Otlp__Metric *metric, enum metric_type type,
-                     void *points, size_t count)
+struct metric_data {
+    enum metric_type type;
+    Otlp__Temporality temporality;
+    void *points; /* Pointers to the kind of point that the type takes. */
+    size_t count;
+};
+
+static void set_data(struct otlp_builder *builder, Otlp__Metric *metric, struct metric_data source)
 {
-    if (type == METRIC_GAUGE) {
+    if (source.type == METRIC_GAUGE) {
         Otlp__Gauge data = OTLP__GAUGE__INIT;
-        data.points = points;
-        data.n_points = count;
+        data.points = source.points;
+        data.n_points = source.count;
         metric->data_case = OTLP__METRIC__DATA_GAUGE;
         metric->gauge = otlp_builder_copy(builder, &data, sizeof data);
-    } else if (type == METRIC_HISTOGRAM) {
+    } else if (source.type == METRIC_HISTOGRAM) {
         Otlp__Histogram data = OTLP__HISTOGRAM__INIT;
-        data.points = points;
-        data.n_points = count;
-        data.temporality = OTLP__TEMPORALITY__CUMULATIVE;
+        data.points = source.points;
+        data.n_points = source.count;
+        data.temporality = source.temporality;
         metric->data_case = OTLP__METRIC__DATA_HISTOGRAM;
         metric->histogram = otlp_builder_copy(builder, &data, sizeof data);
-    } else if (type == METRIC_EXP_HISTOGRAM) {
+    } else if (source.type == METRIC_EXP_HISTOGRAM) {
         Otlp__ExpHistogram data = OTLP__EXP_HISTOGRAM__INIT;
-        data.points = points;
-        data.n_points = count;
-        data.temporality = OTLP__TEMPORALITY__CUMULATIVE;
+        data.points = source.points;
+        data.n_points = source.count;
+        data.temporality = source.temporality;
         metric->data_case = OTLP__METRIC__DATA_EXP_HISTOGRAM;
         metric->exp_histogram = otlp_builder_copy(builder, &data, sizeof data);
     } else {
         Otlp__Sum data = OTLP__SUM__INIT;
-        data.points = points;
-        data.n_points = count;
-        data.temporality = OTLP__TEMPORALITY__CUMULATIVE;
-        data.is_monotonic = type == METRIC_COUNTER;
+        data.points = source.points;
+        data.n_points = source.count;
+        data.temporality = source.temporality;
+        data.is_monotonic = source.type == METRIC_COUNTER;
         metric->data_case = OTLP__METRIC__DATA_SUM;
         metric->sum = otlp_builder_copy(builder, &data, sizeof data);
     }
 }
-
-struct metric_data {
-    enum metric_type type;
-    void **points;
-    size_t count;
-};
 
 /* The inverse of set_data. */
 static struct metric_data get_data(const Otlp__Metric *metric)
 {
     switch (metric->data_case) {
     case OTLP__METRIC__DATA_GAUGE:
-        return (struct metric_data){METRIC_GAUGE, (void **)metric->gauge->points,
-                                    metric->gauge->n_points};
+        return (struct metric_data){METRIC_GAUGE, OTLP__TEMPORALITY__UNSPECIFIED,
+                                    metric->gauge->points, metric->gauge->n_points};
     case OTLP__METRIC__DATA_HISTOGRAM:
-        return (struct metric_data){METRIC_HISTOGRAM, (void **)metric->histogram->points,
-                                    metric->histogram->n_points};
+        return (struct metric_data){METRIC_HISTOGRAM, metric->histogram->temporality,
+                                    metric->histogram->points, metric->histogram->n_points};
     case OTLP__METRIC__DATA_EXP_HISTOGRAM:
-        return (struct metric_data){METRIC_EXP_HISTOGRAM, (void **)metric->exp_histogram->points,
-                                    metric->exp_histogram->n_points};
+        return (struct metric_data){METRIC_EXP_HISTOGRAM, metric->exp_histogram->temporality,
+                                    metric->exp_histogram->points, metric->exp_histogram->n_points};
     default:
         return (struct metric_data){metric->sum->is_monotonic ? METRIC_COUNTER : METRIC_UPDOWN,
-                                    (void **)metric->sum->points, metric->sum->n_points};
+                                    metric->sum->temporality, metric->sum->points,
+                                    metric->sum->n_points};
     }
 }
 
@@ -228,8 +254,14 @@ const ProtobufCMessage *otlp_metrics_build(struct otlp_builder *builder, Otlp__R
             metric.name = (char *)source->info.name;
             metric.description = (char *)source->info.help;
             metric.unit = (char *)source->info.unit;
-            set_data(builder, &metric, source->info.type,
-                     build_points(builder, source, range, snapshot->time_unix_ns), range.count);
+            bool is_delta = snapshot->is_delta && metric_type_accumulates(source->info.type);
+            struct metric_data data = {
+                source->info.type,
+                is_delta ? OTLP__TEMPORALITY__DELTA : OTLP__TEMPORALITY__CUMULATIVE,
+                build_points(builder, source, range, snapshot->time_unix_ns),
+                range.count,
+            };
+            set_data(builder, &metric, data);
             metrics[used++] = otlp_builder_copy(builder, &metric, sizeof metric);
         }
     }
@@ -250,7 +282,9 @@ static const ProtobufCMessage *slice(struct otlp_builder *builder, const Protobu
         struct metric_data data = get_data(&metric);
         struct range range = take_range(&wanted, data.count);
         if (range.count > 0) {
-            set_data(builder, &metric, data.type, data.points + range.first, range.count);
+            data.points = (void **)data.points + range.first;
+            data.count = range.count;
+            set_data(builder, &metric, data);
             metrics[used++] = otlp_builder_copy(builder, &metric, sizeof metric);
         }
     }

@@ -1,4 +1,4 @@
-/* metrics.h: snapshots as OTLP requests, with cumulative temporality. */
+/* metrics.h: snapshots as OTLP requests. */
 #ifndef EXPORTERS_OTLP_METRICS_H
 #define EXPORTERS_OTLP_METRICS_H
 

@@ -5,8 +5,10 @@
 static Otlp__Span *build_span(struct otlp_builder *builder, const struct span_record *record)
 {
     Otlp__Span span = OTLP__SPAN__INIT;
-    span.trace_id = (ProtobufCBinaryData){sizeof record->trace_id, (uint8_t *)record->trace_id};
-    span.span_id = (ProtobufCBinaryData){sizeof record->span_id, (uint8_t *)record->span_id};
+    span.trace_id = otlp_id(record->trace_id, sizeof record->trace_id);
+    span.span_id = otlp_id(record->span_id, sizeof record->span_id);
+    span.parent_span_id = otlp_id(record->parent_id, sizeof record->parent_id);
+    span.flags = OTLP_FLAG_SAMPLED;
     span.name = (char *)record->name.text;
     span.kind = (Otlp__Span__Kind)record->kind;
     span.start_time_unix_nano = otlp_time(record->start_unix_ns);

@@ -17,7 +17,8 @@ struct span_record {
     uint8_t trace_id[16];
     uint8_t span_id[8];
     uint8_t parent_id[8]; /* All zero for a root. */
-    struct value name;    /* A STR; in a batch it is NUL-ended. */
+    const char *rule;  /* The span's name in its pack. Borrowed from the rules, and not exported. */
+    struct value name; /* A STR; in a batch it is NUL-ended. */
     enum span_kind kind;
     bool failed;
     int64_t start_unix_ns;

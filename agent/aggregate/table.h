@@ -12,6 +12,7 @@ struct table_options {
     size_t max_rows;   /* Lingering ones included. */
     int64_t ttl_ns;    /* A row unused for this long goes. 0 means never. */
     int64_t linger_ns; /* How long a deleted row stays readable. */
+    bool has_ranges;   /* The key's last part is the start of a range of addresses. */
 };
 
 struct table_row {

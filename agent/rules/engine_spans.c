@@ -60,6 +60,7 @@ static void sample(struct engine *engine, struct eval *eval, const struct span_d
     struct attribute attributes[CELLS_MAX_VALUES + 1];
     struct value name = def->trace_name == NULL ? value_null() : eval_value(eval, def->trace_name);
     struct span_record record = {
+        .rule = def->name,
         .name = name.type == VALUE_STR && name.length > 0 ? stored_form(name)
                                                           : value_str(def->name, strlen(def->name)),
         .kind = def->trace_kind,

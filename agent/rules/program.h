@@ -9,12 +9,14 @@
 #include "aggregate/table.h"
 #include "event/subscription.h"
 #include "rules/expr.h"
+#include "rules/ruleset.h"
 
 enum {
     RULE_MAX_FIELDS = 32,
     RULE_MAX_KEY_PARTS = 8,
     RULE_MAX_SELECTORS = 256,
-    PACK_MAX_DEFINITIONS = 256, /* Of each kind: params, providers, maps, tables, spans, metrics. */
+    PACK_MAX_DEFINITIONS = 256, /* In each section. */
+    PARAM_MAX_ITEMS = 256,
     PROVIDER_MAX_PIDS = 64,
 };
 
@@ -28,7 +30,9 @@ struct slots {
 struct param {
     const char *name;
     const struct node *node; /* The default, or what overrides it. */
-    struct value value;
+    struct value value;      /* For a list, only its type counts, which is that of the items. */
+    struct value *items;     /* NULL unless it is a list. */
+    size_t item_count;
 };
 
 struct constant_map {
@@ -77,7 +81,11 @@ static inline bool provider_admits(const struct provider *provider, uint16_t id)
 
 struct pack {
     const char *name;
+    const char *help;
+    enum pack_tier tier;
     size_t session;
+    const struct node *dropped_labels; /* As in its request. */
+    const struct node *disabled;
     const struct node *root;
     bool is_selected; /* Otherwise it only lends its tables. */
     struct param *params;
@@ -117,6 +125,14 @@ struct table_def {
     struct table_def *next;
 };
 
+/* Where a span or log record looks for the open span that it belongs to. */
+struct parent_link {
+    const struct node *node;
+    struct slots key;
+    struct span_def **candidates; /* In the order in which they are tried. */
+    size_t candidate_count;
+};
+
 struct span_def {
     const char *name;
     const struct node *node;
@@ -127,7 +143,9 @@ struct span_def {
     struct slots variables;
     struct subscriber *ending; /* The rule that holds the expressions below. */
     struct expr *error;
+    bool is_read;
     bool is_traced;
+    struct parent_link *parent; /* NULL if it is always a root. */
     struct expr *trace_name;
     enum span_kind trace_kind;
     double trace_rate;
@@ -148,6 +166,17 @@ struct metric_def {
     enum type value_type;
     size_t index;
     struct metric_def *next;
+};
+
+/* One entry of `logs`. */
+struct log_def {
+    const char *name;
+    const char *severity_text; /* NULL if the severity follows the event's level. */
+    int severity;
+    double rate;
+    struct slots attributes;
+    size_t index;
+    struct log_def *next;
 };
 
 enum selector_kind {
@@ -179,6 +208,7 @@ enum action {
     ACTION_STOP,
     ACTION_START,
     ACTION_MEASURE,
+    ACTION_LOG,
     ACTION_DELETE,
     ACTION_END_SPAN, /* No event selects it. */
 };
@@ -193,22 +223,27 @@ struct table_use {
     struct table_use *next;
 };
 
-/* One step of a table or span, or one entry of `metrics`. */
+/* One step of a table or span, or one entry of `metrics` or `logs`. */
 struct rule {
     enum action action;
     const struct node *node;
     struct pack *pack;
     const struct ledger *ledger;
-    struct table_def *table; /* Its target is one of these three. */
+    struct table_def *table; /* Its target is one of these four. */
     struct span_def *span;
     struct metric_def *metric;
+    struct log_def *log;
 
     struct selector *selectors;
     struct expr *condition;
     struct key key;
     struct key once_key;
     int64_t once_within_ns;
+    struct parent_link *parent;
+    struct key parent_key;
     struct expr *value;
+    struct expr *size; /* Of the range that a table step puts. */
+    struct expr *body;
     struct slots *slots; /* What `set`, `labels` or `attributes` fills; NULL where it does not. */
     struct expr *fills[CELLS_MAX_VALUES];
 
@@ -228,12 +263,14 @@ struct ruleset {
     struct table_def *tables;
     struct span_def *spans;
     struct metric_def *metrics;
+    struct log_def *logs;
     struct rule *rules;
     struct ledger *ledgers;
     size_t provider_count;
     size_t table_count;
     size_t span_count;
     size_t metric_count;
+    size_t log_count;
     size_t rule_count;
     size_t ledger_count;
 };

@@ -8,6 +8,21 @@
 #include "rules/loader.h"
 #include "rules/rule_check.h"
 
+static const char *const tier_names[] = {"always", "role", "diagnostic", NULL};
+
+const char *pack_tier_name(enum pack_tier tier)
+{
+    return tier_names[tier];
+}
+
+static bool read_tier(struct loader *loader, const struct node *root, enum pack_tier *tier)
+{
+    size_t index = PACK_TIER_DIAGNOSTIC;
+    bool ok = node_read_choice(node_get(root, "tier"), tier_names, &index, loader->err);
+    *tier = (enum pack_tier)index;
+    return ok;
+}
+
 static struct pack *find_pack(const struct ruleset *set, const char *name)
 {
     struct pack *pack = set->packs;
@@ -21,8 +36,8 @@ static struct pack *find_pack(const struct ruleset *set, const char *name)
 static bool open_pack(struct loader *loader, const struct node *root,
                       const struct pack_request *request)
 {
-    static const char *const keys[] = {"pack",   "params", "providers", "maps",
-                                       "tables", "spans",  "metrics",   NULL};
+    static const char *const keys[] = {"pack",   "help",  "tier",    "params", "providers", "maps",
+                                       "tables", "spans", "metrics", "logs",   "tests",     NULL};
     if (root == NULL || !node_check_map(root, keys, loader->err)) {
         return false;
     }
@@ -42,7 +57,10 @@ static bool open_pack(struct loader *loader, const struct node *root,
     *pack = (struct pack){.name = name->text, .root = root, .is_selected = request != NULL};
     pack->session = request == NULL ? 0 : request->session;
     LIST_APPEND(pack, loader->set->packs, pack);
-    return pack_read_params(loader, pack, request == NULL ? NULL : request->params) &&
+    pack->help = "";
+    return node_read_text(node_get(root, "help"), &pack->help, loader->err) &&
+           read_tier(loader, root, &pack->tier) &&
+           pack_read_params(loader, pack, request == NULL ? NULL : request->params) &&
            pack_read_maps(loader, pack) && pack_read_providers(loader, pack) &&
            pack_declare_tables(loader, pack);
 }
@@ -93,6 +111,19 @@ static bool open_by_name(struct loader *loader, const struct pack_request *reque
     return true;
 }
 
+static bool open_defaults(struct loader *loader)
+{
+    bool ok = true;
+    for (const struct embedded_file *file = embedded_packs; ok && file->name != NULL; file++) {
+        const struct node *root = parse_built_in(loader, file);
+        enum pack_tier tier = PACK_TIER_DIAGNOSTIC;
+        ok = root != NULL && read_tier(loader, root, &tier) &&
+             (tier > loader->request->default_tier ||
+              open_pack(loader, root, &(struct pack_request){0}));
+    }
+    return ok;
+}
+
 /* Files come first and then entries with settings, so that a bare name or "all" only adds what is
  * still missing. */
 static bool open_requested(struct loader *loader)
@@ -102,7 +133,7 @@ static bool open_requested(struct loader *loader)
         return node_fail(request->packs[RULESET_MAX_PACKS].name, loader->err, "more than %d packs",
                          RULESET_MAX_PACKS);
     }
-    bool ok = true;
+    bool ok = request->pack_count > 0 || open_defaults(loader);
     for (int round = 0; round < 3; round++) {
         for (size_t i = 0; ok && i < request->pack_count; i++) {
             const struct pack_request *pack = &request->packs[i];

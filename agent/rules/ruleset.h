@@ -7,11 +7,18 @@
 
 enum { RULESET_MAX_PACKS = 128, RULESET_MAX_RULES = 4096 };
 
+/* What a pack costs, which decides whether a built-in one is used when none is named. */
+enum pack_tier { PACK_TIER_ALWAYS, PACK_TIER_ROLE, PACK_TIER_DIAGNOSTIC };
+
+const char *pack_tier_name(enum pack_tier tier);
+
 struct pack_request {
     const struct node *name;   /* Of a built-in pack, or "all"; else only the place to blame. */
     const char *path;          /* A pack file, or NULL. */
     const struct node *params; /* A map that overrides the defaults, or NULL. */
     size_t session;            /* The live session that it reads; see coverage.h. */
+    const struct node *dropped_labels; /* Names of labels and attributes to leave out, or NULL. */
+    const struct node *disabled;       /* Names of metrics, logs and traced spans, or NULL. */
 };
 
 struct ruleset_request {
@@ -21,6 +28,7 @@ struct ruleset_request {
     size_t setting_count;
     /* One configuration serves many hosts, so a provider that this one lacks is no mistake. */
     bool allows_absent_providers;
+    enum pack_tier default_tier; /* With no packs, the built-in ones up to this tier are loaded. */
 };
 
 struct ruleset;
@@ -37,6 +45,7 @@ struct ruleset_size {
     size_t tables;
     size_t spans;
     size_t metrics;
+    size_t logs;
 };
 
 struct ruleset_size ruleset_measure(const struct ruleset *ruleset);

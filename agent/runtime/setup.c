@@ -24,20 +24,15 @@ struct catalog *setup_load_catalog(const struct config *config, struct error *er
 
 static bool load_rules(struct setup *setup, enum setup_purpose purpose, struct error *err)
 {
-    static const struct node names[] = {{.file = "default", .text = "all"},
-                                        {.file = "default", .text = "process"},
-                                        {.file = "default", .text = "disk"},
-                                        {.file = "default", .text = "memory"}};
-    static const struct pack_request all[] = {{.name = &names[0]}};
-    static const struct pack_request always_on[] = {
-        {.name = &names[1]}, {.name = &names[2]}, {.name = &names[3]}};
     const struct config *config = setup->config;
-    struct ruleset_request request = {config->packs, config->pack_count, config->settings,
-                                      config->setting_count, purpose == SETUP_FOR_RUN};
-    if (config->pack_count == 0) {
-        request.packs = purpose == SETUP_FOR_RUN ? always_on : all;
-        request.pack_count = purpose == SETUP_FOR_RUN ? COUNT_OF(always_on) : COUNT_OF(all);
-    }
+    const struct ruleset_request request = {
+        .packs = config->packs,
+        .pack_count = config->pack_count,
+        .settings = config->settings,
+        .setting_count = config->setting_count,
+        .allows_absent_providers = purpose == SETUP_FOR_RUN,
+        .default_tier = purpose == SETUP_FOR_REPLAY ? PACK_TIER_ROLE : PACK_TIER_ALWAYS,
+    };
     /* A replay must give the same result on every machine. */
     catalog_set_host(setup->catalog, purpose == SETUP_FOR_REPLAY ? NULL : installed_schemas());
     setup->rules = ruleset_load(&request, setup->catalog, err);

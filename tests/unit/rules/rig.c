@@ -26,12 +26,14 @@ static const char manifest[] =
 static bool load(const struct pack_request *pack, const char *setting)
 {
     static const struct timeline timeline;
-    const struct ruleset_request request = {pack, 1, &setting, setting != NULL, false};
+    const struct ruleset_request request = {
+        .packs = pack, .pack_count = 1, .settings = &setting, .setting_count = setting != NULL};
     struct engine_options *options = &rig.options;
     options->series_limit = options->series_limit == 0 ? 20000 : options->series_limit;
     options->host = options->host == NULL ? "host" : options->host;
     options->timeline = &timeline;
     options->spans = &rig.spans;
+    options->logs = &rig.logs;
     rig.catalog = catalog_create(&rig.err);
     if (rig.catalog != NULL && file_write_all("test.man", manifest, strlen(manifest), &rig.err) &&
         catalog_load_manifests(rig.catalog, "test.man", &rig.err)) {
@@ -72,6 +74,7 @@ void rig_close(void)
 {
     snapshot_release(rig.snapshot);
     span_batch_deinit(&rig.spans);
+    log_batch_deinit(&rig.logs);
     engine_destroy(rig.engine);
     ruleset_destroy(rig.rules);
     catalog_destroy(rig.catalog);

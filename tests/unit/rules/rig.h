@@ -19,6 +19,7 @@ extern const struct guid rig_provider;
 struct rig {
     struct engine_options options;
     struct span_batch spans;
+    struct log_batch logs;
     struct error err;
     struct catalog *catalog;
     struct ruleset *rules;

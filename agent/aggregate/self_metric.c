@@ -6,6 +6,9 @@ void self_report_begin(struct self_report *report, const struct self_metric *met
                        size_t max_points)
 {
     report->metric = metric;
+    if (report->snapshot != NULL && report->snapshot->note_self_metric != NULL) {
+        report->snapshot->note_self_metric(report->snapshot->note_context, metric, max_points);
+    }
     snapshot_add_metric(report->snapshot, &metric->info, max_points);
 }
 

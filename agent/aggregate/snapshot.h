@@ -74,13 +74,16 @@ struct snapshot_metric {
     struct snapshot_metric *next;
 };
 
+struct self_metric;
+
 struct snapshot {
     int64_t time_unix_ns;
-    struct snapshot_metric *metrics;  /* A list, in the order they were added. */
-    bool is_delta;                    /* Counters and histograms hold only what is new. */
-    const struct attribute *resource; /* Of the agent, all text; may be empty. Borrowed. */
-    size_t resource_count;
+    struct snapshot_metric *metrics; /* A list, in the order they were added. */
+    bool is_delta;                   /* Counters and histograms hold only what is new. */
     int64_t exemplars_after_unix_ns; /* Older ones are left out as points are added. */
+    /* If set, it learns of each self-metric that is begun, also of one that gets no points. */
+    void (*note_self_metric)(void *context, const struct self_metric *metric, size_t max_points);
+    void *note_context;
 
     struct snapshot_metric *last;
     bool failed;

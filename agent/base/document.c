@@ -4,8 +4,10 @@
 #include <yaml.h>
 
 #include "base/buffer.h"
+#include "base/excerpt.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/text.h"
 
 #define BACKSLASH_HINT "; put text with backslashes in single quotes"
 
@@ -20,8 +22,8 @@ struct parser {
     yaml_event_t event; /* The next one to consume. */
     struct arena *arena;
     const char *name;
-    const char *text;
-    size_t length;
+    struct node_source *source;
+    struct findings *findings;
     struct map anchors;
     size_t weight;
     size_t deepest; /* The lowest level reached within the node being read. */
@@ -31,21 +33,34 @@ struct parser {
 static struct node place_of(const struct parser *parser, yaml_mark_t mark)
 {
     return (struct node){.file = parser->name,
+                         .source = parser->source,
                          .line = (uint32_t)mark.line + 1,
                          .column = (uint32_t)mark.column + 1,
                          .text = ""};
 }
 
-static bool line_is_indented_with_tab(const struct parser *parser, size_t line)
+/* The slips behind libyaml's words. */
+static const struct {
+    const char *problem;
+    const char *cause;
+} slips[] = {
+    {"escape", "a backslash in double quotes starts an escape" BACKSLASH_HINT},
+    {"hexdecimal", "a backslash in double quotes starts an escape" BACKSLASH_HINT},
+    {"mapping values are not allowed",
+     "a second ': ' in one value; put quotes around the value, or check this line's indentation"},
+    {"cannot start any token", "a value that starts with this character needs quotes"},
+    {"could not find expected ':'", "expected 'key: value', with a space after the colon"},
+};
+
+static const char *hint_for(const char *problem)
 {
-    size_t at = 0;
-    for (; at < parser->length && line > 0; at++) {
-        line -= parser->text[at] == '\n';
+    if (strstr(problem, "expected ',' or") != NULL) {
+        return "; close the bracket, or put quotes around a value that holds any of [ ] { } ? :";
     }
-    while (at < parser->length && parser->text[at] == ' ') {
-        at++;
+    if (strstr(problem, "expected key") != NULL || strstr(problem, "expected '-'") != NULL) {
+        return "; check the indentation, and that quotes enclose a whole value";
     }
-    return at < parser->length && parser->text[at] == '\t';
+    return "";
 }
 
 static bool syntax_error(const struct parser *parser)
@@ -54,22 +69,29 @@ static bool syntax_error(const struct parser *parser)
     if (yaml->error == YAML_MEMORY_ERROR) {
         return error_no_memory(parser->err);
     }
-    struct node place = place_of(parser, yaml->problem_mark);
-    for (size_t i = 0; yaml->error == YAML_READER_ERROR && i < yaml->problem_offset; i++) {
-        place.line += parser->text[i] == '\n';
+    bool lacks_colon = strstr(yaml->problem, "expected ':'") != NULL;
+    struct node place = place_of(parser, lacks_colon ? yaml->context_mark : yaml->problem_mark);
+    if (yaml->error == YAML_READER_ERROR) {
+        excerpt_move(&place, parser->source->text + yaml->problem_offset);
     }
-    if (line_is_indented_with_tab(parser, place.line - 1)) {
+    const char *line = excerpt_find_line(parser->source, place.line);
+    if (line[strspn(line, " ")] == '\t') {
         return node_fail(&place, parser->err, "this line is indented with a tab; use spaces");
     }
-    node_fail(&place, parser->err, "%s", yaml->problem);
-    if (strstr(yaml->problem, "escape") != NULL || strstr(yaml->problem, "hexdecimal") != NULL) {
-        return error_append(parser->err, BACKSLASH_HINT);
+    if (*excerpt_find(&place) == '\t') {
+        return node_fail(&place, parser->err, "a tab cannot stand here; use spaces");
     }
+    for (size_t i = 0; i < COUNT_OF(slips); i++) {
+        if (strstr(yaml->problem, slips[i].problem) != NULL) {
+            return node_fail(&place, parser->err, "%s", slips[i].cause);
+        }
+    }
+    node_fail(&place, parser->err, "%s", yaml->problem);
     if (yaml->context != NULL) {
         error_append(parser->err, " %s that starts on line %zu", yaml->context,
                      yaml->context_mark.line + 1);
     }
-    return false;
+    return error_append(parser->err, "%s", hint_for(yaml->problem));
 }
 
 static bool advance(struct parser *parser)
@@ -96,11 +118,26 @@ static struct node *read_alias(struct parser *parser, size_t depth)
     const char *name = (const char *)parser->event.data.alias.anchor;
     const struct anchor *anchor = map_find(&parser->anchors, name, strlen(name));
     if (anchor == NULL) {
-        node_fail(&place, parser->err, "*%s has no anchor &%s before it", name, name);
+        node_fail(&place, parser->err,
+                  "*%.80s has no anchor before it; put quotes around text that starts with '*'",
+                  parser->source->is_private ? "NAME" : name);
         return NULL;
     }
     bool ok = account(parser, &place, anchor->weight, depth + anchor->height) && advance(parser);
     return ok ? anchor->node : NULL;
+}
+
+/* In double quotes, C:\new holds a line break, which nothing here has a use for. */
+static bool check_escapes(const struct node *node, size_t length, struct error *err)
+{
+    for (size_t i = 0; i < length; i++) {
+        if ((unsigned char)node->text[i] < ' ') {
+            return node_fail_at(node, i, err,
+                                "in double quotes, a backslash and a letter make a control "
+                                "character" BACKSLASH_HINT);
+        }
+    }
+    return true;
 }
 
 static bool read_scalar(struct parser *parser, struct node *node)
@@ -108,16 +145,13 @@ static bool read_scalar(struct parser *parser, struct node *node)
     const char *text = (const char *)parser->event.data.scalar.value;
     size_t length = parser->event.data.scalar.length;
     node->quoted = parser->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
-    /* In double quotes, C:\new holds a line break, which nothing here has a use for. */
-    for (size_t i = 0;
-         parser->event.data.scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE && i < length; i++) {
-        if ((unsigned char)text[i] < ' ') {
-            return node_fail(node, parser->err,
-                             "the text holds a control character" BACKSLASH_HINT);
-        }
-    }
     node->text = arena_copy(parser->arena, text, length);
-    return node->text == NULL ? error_no_memory(parser->err) : advance(parser);
+    if (node->text == NULL) {
+        return error_no_memory(parser->err);
+    }
+    bool ok = parser->event.data.scalar.style != YAML_DOUBLE_QUOTED_SCALAR_STYLE ||
+              check_escapes(node, length, parser->err);
+    return findings_keep(parser->findings, ok, parser->err) && advance(parser);
 }
 
 static bool check_key(const struct node *key, struct map *seen, struct error *err)
@@ -144,14 +178,27 @@ static bool check_key(const struct node *key, struct map *seen, struct error *er
 
 static struct node *read_node(struct parser *parser, size_t depth);
 
-static bool read_child(struct parser *parser, size_t depth, struct map *seen, struct buffer *list)
+static bool read_item(struct parser *parser, size_t depth, struct buffer *items)
 {
-    struct node *child = read_node(parser, depth + 1);
-    if (child == NULL || (seen != NULL && !check_key(child, seen, parser->err))) {
+    struct node *item = read_node(parser, depth + 1);
+    buffer_append(items, &item, sizeof(struct node *));
+    return item != NULL && (!items->failed || error_no_memory(parser->err));
+}
+
+/* A pair whose key is refused is left out. */
+static bool read_pair(struct parser *parser, size_t depth, struct map *seen, struct buffer *keys,
+                      struct buffer *items)
+{
+    struct node *key = read_node(parser, depth + 1);
+    if (key == NULL) {
         return false;
     }
-    buffer_append(list, &child, sizeof(struct node *));
-    return !list->failed || error_no_memory(parser->err);
+    if (!check_key(key, seen, parser->err)) {
+        return findings_keep(parser->findings, false, parser->err) &&
+               read_node(parser, depth + 1) != NULL;
+    }
+    buffer_append(keys, &key, sizeof(struct node *));
+    return keys->failed ? error_no_memory(parser->err) : read_item(parser, depth, items);
 }
 
 static bool read_collection(struct parser *parser, struct node *node, size_t depth)
@@ -164,10 +211,11 @@ static bool read_collection(struct parser *parser, struct node *node, size_t dep
     map_init(&seen, sizeof(uint32_t));
     node->kind = is_map ? NODE_MAP : NODE_LIST;
     bool ok = advance(parser);
-    for (; ok && parser->event.type != end; node->count++) {
-        ok = (!is_map || read_child(parser, depth, &seen, &keys)) &&
-             read_child(parser, depth, NULL, &items);
+    while (ok && parser->event.type != end) {
+        ok = is_map ? read_pair(parser, depth, &seen, &keys, &items)
+                    : read_item(parser, depth, &items);
     }
+    node->count = items.length / sizeof(struct node *);
     if (ok) {
         node->keys = (void *)arena_copy(parser->arena, keys.data, keys.length);
         node->items = (void *)arena_copy(parser->arena, items.data, items.length);
@@ -251,37 +299,56 @@ static struct node *read_stream(struct parser *parser)
     return root;
 }
 
+/* A configuration stays private when it is given in the place of another kind of file. */
+static bool has_exporters(const char *text)
+{
+    return text_starts_with(text, "exporters:") || strstr(text, "\nexporters:") != NULL;
+}
+
+static struct node *parse(struct parser *parser, const char *name, const char *text, size_t length,
+                          bool is_private)
+{
+    parser->name = arena_strdup(parser->arena, name);
+    parser->source = arena_alloc(parser->arena, sizeof *parser->source);
+    const char *copy = arena_copy(parser->arena, text, length);
+    if (parser->name == NULL || parser->source == NULL || copy == NULL ||
+        yaml_parser_initialize(&parser->yaml) == 0) {
+        error_no_memory(parser->err);
+        return NULL;
+    }
+    *parser->source = (struct node_source){copy, is_private || has_exporters(copy)};
+    map_init(&parser->anchors, sizeof(struct anchor));
+    yaml_parser_set_input_string(&parser->yaml, (const unsigned char *)copy, length);
+    struct node *root = read_stream(parser);
+    yaml_event_delete(&parser->event);
+    yaml_parser_delete(&parser->yaml);
+    map_deinit(&parser->anchors);
+    return root;
+}
+
 struct node *document_parse(struct arena *arena, const char *name, const char *text, size_t length,
                             struct error *err)
 {
-    struct parser parser = {.arena = arena,
-                            .name = arena_strdup(arena, name),
-                            .text = text,
-                            .length = length,
-                            .err = err};
-    if (parser.name == NULL || yaml_parser_initialize(&parser.yaml) == 0) {
-        error_no_memory(err);
-        return NULL;
+    return parse(&(struct parser){.arena = arena, .err = err}, name, text, length, false);
+}
+
+struct node *document_read(struct arena *arena, const char *path, bool is_private,
+                           struct findings *findings, struct error *err)
+{
+    struct parser parser = {.arena = arena, .findings = findings, .err = err};
+    struct buffer text = {0};
+    struct node *root = NULL;
+    if (file_read_text(path, DOCUMENT_MAX_BYTES, &text, err)) {
+        root = parse(&parser, path, text.data, text.length, is_private);
+    } else {
+        err->kind = err->kind == ERROR_KIND_IO ? ERROR_KIND_USAGE : err->kind;
+        node_wrap(&(struct node){.file = path, .text = ""}, err);
     }
-    map_init(&parser.anchors, sizeof(struct anchor));
-    yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)text, length);
-    struct node *root = read_stream(&parser);
-    yaml_event_delete(&parser.event);
-    yaml_parser_delete(&parser.yaml);
-    map_deinit(&parser.anchors);
+    buffer_deinit(&text);
     return root;
 }
 
 struct node *document_load(struct arena *arena, const char *path, struct error *err)
 {
-    struct buffer text = {0};
-    struct node *root = NULL;
-    if (file_read_text(path, DOCUMENT_MAX_BYTES, &text, err)) {
-        root = document_parse(arena, path, text.data, text.length, err);
-    } else {
-        err->kind = err->kind == ERROR_KIND_IO ? ERROR_KIND_USAGE : err->kind;
-        error_wrap(err, "%s", path);
-    }
-    buffer_deinit(&text);
-    return root;
+    return document_read(arena, path, false, NULL, err);
 }

@@ -4,7 +4,7 @@
 #define BASE_DOCUMENT_H
 
 #include "base/arena.h"
-#include "base/node.h"
+#include "base/findings.h"
 
 enum {
     DOCUMENT_MAX_BYTES = 1024 * 1024,
@@ -17,5 +17,10 @@ enum {
 struct node *document_parse(struct arena *arena, const char *name, const char *text, size_t length,
                             struct error *err);
 struct node *document_load(struct arena *arena, const char *path, struct error *err);
+
+/* The same, but it goes on after a mistake that leaves the structure clear, such as a duplicate
+ * key. No error quotes a value of a private file. */
+struct node *document_read(struct arena *arena, const char *path, bool is_private,
+                           struct findings *findings, struct error *err);
 
 #endif

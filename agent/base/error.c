@@ -5,6 +5,7 @@
 bool error_setv(struct error *err, enum error_kind kind, const char *format, va_list args)
 {
     err->kind = kind;
+    err->place = (struct error_place){0};
     (void)vsnprintf(err->message, sizeof err->message, format, args);
     return false;
 }

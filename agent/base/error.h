@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/compiler.h"
 
@@ -16,9 +17,19 @@ enum error_kind {
     ERROR_KIND_USAGE,   /* A flag, pack, manifest or configuration is wrong. */
 };
 
+/* Where in a YAML file a mistake stands; see node.h. All zero for any other error. */
+struct error_place {
+    uint16_t file_length;   /* The message starts with the file's name, */
+    uint16_t prefix_length; /* and the cause follows after this many bytes. */
+    uint32_t line;
+    uint32_t column;
+    char excerpt[288]; /* Two whole lines, the file's and a caret, or nothing. */
+};
+
 struct error {
     enum error_kind kind;
     char message[768];
+    struct error_place place;
 };
 
 /* Each returns false, so that a failing function can end with `return error_set(...)`. */

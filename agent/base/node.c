@@ -1,18 +1,83 @@
 #include "base/node.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "base/excerpt.h"
+#include "base/guid.h"
 #include "base/quantity.h"
 #include "base/suggestion.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 
+/* Messages cut a long value, but none to less than this. */
+enum { MIN_CUT_BYTES = 40 };
+
+/* How much of `text` stands at `at` as a word of its own. A path may have had its slashes turned.
+ */
+static size_t match_value(const char *message, const char *at, const char *text)
+{
+    size_t length = 0;
+    while (text[length] != '\0' &&
+           (at[length] == text[length] || (at[length] == '/' && text[length] == '\\'))) {
+        length++;
+    }
+    bool is_whole = text[length] == '\0' && !ascii_is_word(at[length]) &&
+                    (at == message || !ascii_is_word(at[-1]));
+    return is_whole || length >= MIN_CUT_BYTES ? length : 0;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DOCUMENT_MAX_DEPTH bounds it. */
+static void hide_expansions(const struct node *node, struct error *err)
+{
+    for (size_t i = 0; i < node->count; i++) {
+        hide_expansions(node->items[i], err);
+    }
+    if (node->written == NULL) {
+        return;
+    }
+    const struct error told = *err;
+    for (const char *at = told.message; *at != '\0'; at++) {
+        size_t length = match_value(told.message, at, node->text);
+        if (length > 0) {
+            error_set(err, told.kind, "%.*s%.80s%s", (int)(at - told.message), told.message,
+                      node->written, at + length);
+            return;
+        }
+    }
+}
+
 bool node_wrap(const struct node *node, struct error *err)
 {
-    if (node->line == 0) { /* The value came from the command line. */
-        return error_wrap(err, "%s", node->file);
+    hide_expansions(node, err);
+    struct error cause = *err;
+    error_set(err, cause.kind, "%.400s", node->file);
+    err->place.file_length = (uint16_t)strlen(err->message);
+    if (node->line != 0) { /* Otherwise the value came from the command line. */
+        error_append(err, ":%" PRIu32 ":%" PRIu32, node->line, node->column);
     }
-    return error_wrap(err, "%s:%" PRIu32 ":%" PRIu32, node->file, node->line, node->column);
+    err->place.prefix_length = (uint16_t)(strlen(err->message) + strlen(": "));
+    err->place.line = node->line;
+    err->place.column = node->column;
+    error_append(err, ": %s", cause.message);
+    if (node->source != NULL) {
+        excerpt_quote(node, err);
+    }
+    return false;
+}
+
+bool node_fail_at(const struct node *node, size_t offset, struct error *err, const char *format,
+                  ...)
+{
+    va_list args;
+    va_start(args, format);
+    error_setv(err, ERROR_KIND_USAGE, format, args);
+    va_end(args);
+    struct node place = *node;
+    if (node->source != NULL && node->written == NULL && node->text[0] != '\0') {
+        excerpt_move(&place, excerpt_find_in_scalar(node, offset));
+    }
+    return node_wrap(&place, err);
 }
 
 bool node_fail(const struct node *node, struct error *err, const char *format, ...)
@@ -31,6 +96,12 @@ static bool is_blank(const struct node *node)
 
 static bool expected(const struct node *node, const char *what, struct error *err)
 {
+    if (node->kind == NODE_MAP && node->count == 1 && is_blank(node->items[0])) {
+        return node_fail(node, err,
+                         "expected %s, found a map; put quotes around a GUID or other text in "
+                         "braces",
+                         what);
+    }
     if (node->kind != NODE_SCALAR) {
         return node_fail(node, err, "expected %s, found a %s", what,
                          node->kind == NODE_LIST ? "list" : "map");
@@ -54,10 +125,20 @@ const struct node *node_get(const struct node *map, const char *key)
 const struct node *node_require(const struct node *map, const char *key, struct error *err)
 {
     const struct node *value = node_get(map, key);
-    if (value == NULL) {
-        node_fail(map, err, "'%s' is missing", key);
+    if (value != NULL) {
+        return value;
     }
-    return value;
+    /* A misspelt key is one mistake, so it is told in the words of node_check_key. */
+    for (size_t i = 0; map->kind == NODE_MAP && i < map->count; i++) {
+        struct suggestion nearest = suggestion_for(map->keys[i]->text);
+        suggestion_offer(&nearest, key);
+        if (nearest.distance <= (strlen(key) + 2) / 4) {
+            node_check_key(map, i, (const char *const[]){key, NULL}, err);
+            return NULL;
+        }
+    }
+    node_fail(map, err, "'%s' is missing", key);
+    return NULL;
 }
 
 static bool find_name(const char *text, const char *const *names, size_t *index)
@@ -71,23 +152,58 @@ static bool find_name(const char *text, const char *const *names, size_t *index)
     return false;
 }
 
+/* What only looks like a key is not shown, as it may be a piece of a secret. */
+static bool fail_stray_text(const struct node *map, size_t index, struct error *err)
+{
+    const struct node *key = map->keys[index];
+    if (map->count == 1 && strspn(key->text, "-0123456789abcdefABCDEF") == GUID_TEXT_SIZE - 1) {
+        return node_fail(map, err, "YAML reads a GUID in braces as a map; put quotes around it");
+    }
+    if (strchr(key->text, ':') != NULL) {
+        return node_fail_at(key, strcspn(key->text, ":"), err, "put a space after a key's colon");
+    }
+    return node_fail(key, err,
+                     "expected 'key: value'; within braces, put quotes around a value that holds "
+                     "a comma");
+}
+
+static bool is_stray_text(const struct node *map, size_t index)
+{
+    const struct node *key = map->keys[index];
+    return key->source != NULL && !key->quoted && is_blank(map->items[index]) &&
+           !map->items[index]->quoted && *excerpt_find_in_scalar(key, strlen(key->text)) != ':';
+}
+
+bool node_check_key(const struct node *map, size_t index, const char *const *keys,
+                    struct error *err)
+{
+    const struct node *key = map->keys[index];
+    size_t known = 0;
+    if (find_name(key->text, keys, &known)) {
+        return node_get(map, key->text) == map->items[index] ||
+               node_fail(key, err, "duplicate key '%s'", key->text);
+    }
+    if (is_stray_text(map, index)) {
+        return fail_stray_text(map, index, err);
+    }
+    node_fail(key, err, "unknown key '%.80s'", key->text);
+    return suggestion_from_list(key->text, keys, err);
+}
+
 bool node_check_map(const struct node *node, const char *const *keys, struct error *err)
 {
     if (node == NULL || is_blank(node)) {
         return true;
     }
+    if (node->kind == NODE_SCALAR && node->source != NULL && node->source->is_private) {
+        return node_fail(node, err, "expected a map of keys and values, found text");
+    }
     if (node->kind != NODE_MAP) {
         return expected(node, "a map of keys and values", err);
     }
     for (size_t i = 0; keys != NULL && i < node->count; i++) {
-        const struct node *key = node->keys[i];
-        size_t index = 0;
-        if (!find_name(key->text, keys, &index)) {
-            node_fail(key, err, "unknown key '%.80s'", key->text);
-            return suggestion_from_list(key->text, keys, err);
-        }
-        if (node_get(node, key->text) != node->items[i]) {
-            return node_fail(key, err, "duplicate key '%s'", key->text);
+        if (!node_check_key(node, i, keys, err)) {
+            return false;
         }
     }
     return true;

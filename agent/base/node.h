@@ -10,11 +10,19 @@
 
 enum node_kind { NODE_SCALAR, NODE_LIST, NODE_MAP };
 
+/* The text of a file, for errors to quote. */
+struct node_source {
+    const char *text;
+    bool is_private; /* Any value in it may be a secret. */
+};
+
 struct node {
     const char *file;
-    uint32_t line; /* From 1, as is the column. */
+    const struct node_source *source; /* NULL for a value from the command line. */
+    uint32_t line;                    /* From 1, as is the column. */
     uint32_t column;
-    const char *text; /* A scalar's; "" for the other kinds. */
+    const char *text;    /* A scalar's; "" for the other kinds. */
+    const char *written; /* If variables were expanded in `text`, what errors show in its stead. */
     enum node_kind kind;
     bool quoted;
     size_t count;        /* Items of a list, or pairs of a map. */
@@ -22,9 +30,13 @@ struct node {
     struct node **items; /* A list's items, or a map's values. */
 };
 
-/* Fills `err` with "FILE:LINE:COLUMN: message" and returns false. */
+/* Fills `err` with "FILE:LINE:COLUMN: message" and an excerpt, and returns false. */
 bool node_fail(const struct node *node, struct error *err, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+/* The same for a mistake at byte `offset` of a scalar's text. */
+bool node_fail_at(const struct node *node, size_t offset, struct error *err, const char *format,
+                  ...) PRINTF_LIKE(4, 5);
 
 /* Puts the node's place in front of an error that has none, and returns false. */
 bool node_wrap(const struct node *node, struct error *err);
@@ -38,6 +50,10 @@ const struct node *node_require(const struct node *map, const char *key, struct 
 /* Checks for a map with no key outside the NULL-ended `keys`; NULL allows any. A key written
  * without a value counts as an empty map. */
 bool node_check_map(const struct node *node, const char *const *keys, struct error *err);
+
+/* The same for one key of a map. */
+bool node_check_key(const struct node *map, size_t index, const char *const *keys,
+                    struct error *err);
 
 /* For places that take one item or a list of them. */
 size_t node_list_count(const struct node *node);

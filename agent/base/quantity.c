@@ -25,11 +25,6 @@ static const struct unit {
     {"GiB", UINT64_C(1) << 30, VALUE_INT},
 };
 
-static bool is_word_character(char c)
-{
-    return ascii_is_letter(c) || ascii_is_digit(c) || c == '_';
-}
-
 static const char *scan_digits(const char *text, int base, struct value *value)
 {
     const char *start = text;
@@ -78,11 +73,11 @@ static bool scale(struct value *value, const struct unit *unit)
 const char *quantity_scan(const char *text, struct value *value)
 {
     const char *end = scan_number(text, value);
-    if (end == NULL || !is_word_character(*end)) {
+    if (end == NULL || !ascii_is_word(*end)) {
         return end;
     }
     const char *unit_end = end;
-    while (is_word_character(*unit_end)) {
+    while (ascii_is_word(*unit_end)) {
         unit_end++;
     }
     for (size_t i = 0; i < COUNT_OF(units); i++) {

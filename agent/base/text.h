@@ -20,6 +20,12 @@ static inline bool ascii_is_letter(char c)
     return ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z';
 }
 
+/* A letter, a digit or an underscore. */
+static inline bool ascii_is_word(char c)
+{
+    return ascii_is_letter(c) || ascii_is_digit(c) || c == '_';
+}
+
 /* 0 to 15, or -1. */
 int ascii_hex_digit(char c);
 

@@ -6,11 +6,6 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-static bool is_name_character(char c)
-{
-    return ascii_is_letter(c) || ascii_is_digit(c) || c == '_';
-}
-
 static struct token token_until(enum token_kind kind, const char *start, const char *end)
 {
     return (struct token){.kind = kind, .start = start, .length = (size_t)(end - start)};
@@ -73,11 +68,11 @@ struct token lexer_scan(const char *text)
     if (ascii_is_digit(*text)) {
         return scan_number(text);
     }
-    if (*text != '$' && !is_name_character(*text)) {
+    if (*text != '$' && !ascii_is_word(*text)) {
         return scan_symbol(text);
     }
     const char *end = text + 1;
-    while (is_name_character(*end)) {
+    while (ascii_is_word(*end)) {
         end++;
     }
     return token_until(TOKEN_NAME, text, end);

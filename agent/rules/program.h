@@ -30,8 +30,9 @@ struct slots {
 struct param {
     const char *name;
     const struct node *node; /* The default, or what overrides it. */
-    struct value value;      /* For a list, only its type counts, which is that of the items. */
-    struct value *items;     /* NULL unless it is a list. */
+    struct value value;      /* Of a list, only the type counts: that of its items. */
+    bool is_list;
+    const struct value *items;
     size_t item_count;
 };
 
@@ -52,6 +53,7 @@ struct provider {
     struct guid guid;
     bool is_guessed; /* The GUID is the hash of a name that no schema knows. */
     bool is_kernel_class;
+    bool is_broken; /* Its name is wrong, which has been reported. */
 
     /* As the pack gives them. What is 0 or NULL is left to the rules; see demand.h. */
     uint64_t level;
@@ -252,6 +254,7 @@ struct rule {
     bool has_alternative_fields; /* As in `A ?? B`. */
     struct table_use *reads;
     unsigned extended; /* The extended data that it reads. */
+    bool is_broken;    /* Its selectors are not all known, so its fields cannot be checked. */
     bool is_active;    /* Its condition can hold, and its target is of use. */
     size_t index;
     struct rule *next;
@@ -259,6 +262,7 @@ struct rule {
 
 struct ruleset {
     struct arena arena;
+    struct findings *findings; /* As in the request; only while loading. */
     struct pack *packs;
     struct table_def *tables;
     struct span_def *spans;

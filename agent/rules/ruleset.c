@@ -303,6 +303,7 @@ struct ruleset *ruleset_load(const struct ruleset_request *request, struct catal
         error_no_memory(err);
         return NULL;
     }
+    set->findings = request->findings;
     struct loader loader = {.set = set, .request = request, .catalog = catalog, .err = err};
     bool ok = check_settings(&loader, check_setting_form) && open_requested(&loader) &&
               compile(&loader) && check_settings(&loader, check_setting_pack) &&

@@ -29,6 +29,8 @@ struct ruleset_request {
     /* One configuration serves many hosts, so a provider that this one lacks is no mistake. */
     bool allows_absent_providers;
     enum pack_tier default_tier; /* With no packs, the built-in ones up to this tier are loaded. */
+    struct findings
+        *findings; /* If not NULL, loading goes on after a mistake, and keeps it here. */
 };
 
 struct ruleset;

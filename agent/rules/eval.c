@@ -86,6 +86,8 @@ static struct value read_event_header(const struct event *event, enum header hea
         return value_uint(event->task);
     case HEADER_KEYWORDS:
         return value_uint(event->keywords);
+    case HEADER_SIZE:
+        return value_uint(event->payload_size);
     case HEADER_ACTIVITY:
         return guid_or_null(event->activity);
     case HEADER_RELATED:
@@ -157,7 +159,10 @@ static struct value run_call(struct eval *eval, const struct expr *expr)
 {
     const struct function *function = expr->function;
     const struct event *event = eval->subject.event;
-    struct call call = {.scratch = &eval->scratch, .clock = event == NULL ? NULL : event->clock};
+    if (event == NULL && function->form == FUNCTION_NEEDS_EVENT) {
+        return value_null();
+    }
+    struct call call = {.scratch = &eval->scratch, .event = event};
     const struct expr *last = expr->args[expr->count - 1];
     bool has_list = last->kind == EXPR_LIST;
     for (size_t i = 0; i < expr->count - has_list; i++) {

@@ -35,6 +35,7 @@ enum header {
     HEADER_OPCODE,
     HEADER_TASK,
     HEADER_KEYWORDS,
+    HEADER_SIZE,
     HEADER_ACTIVITY,
     HEADER_RELATED,
     HEADER_SID, /* These four are in the order of the bits of enum extended_data. */

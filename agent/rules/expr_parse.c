@@ -9,9 +9,9 @@ enum { MAX_TEXT_BYTES = 4096, MAX_HEIGHT = 64, MAX_ITEMS = 256 };
 
 /* In the order of enum header. */
 static const char *const header_names[] = {
-    "$time",    "$pid",     "$duration",    "$error",     "$tid",      "$cpu",      "$id",
-    "$version", "$level",   "$opcode",      "$task",      "$keywords", "$activity", "$related",
-    "$sid",     "$session", "$process_key", "$container", NULL};
+    "$time",    "$pid",   "$duration", "$error",       "$tid",       "$cpu",  "$id",
+    "$version", "$level", "$opcode",   "$task",        "$keywords",  "$size", "$activity",
+    "$related", "$sid",   "$session",  "$process_key", "$container", NULL};
 
 static const struct binary_operator {
     const char *symbol;

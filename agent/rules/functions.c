@@ -6,8 +6,9 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/utf.h"
-#include "rules/ntstatus.h"
 #include "rules/operators.h"
+#include "rules/raw.h"
+#include "rules/status_names.h"
 
 static struct value slice(struct value text, size_t start, size_t end)
 {
@@ -121,19 +122,54 @@ static size_t authority_start(struct value url)
     return has_host ? slash + 2 : 0;
 }
 
+/* The host and port of a URL that has a host. */
+static struct value host_and_port(struct value url, size_t start)
+{
+    struct value authority = slice(url, start, find_any(url, start, "/?#"));
+    return slice(authority, after_last(authority, "@"), authority.length);
+}
+
 static struct value run_url_host(const struct call *call)
 {
-    struct value url = call->args[0];
-    size_t start = authority_start(url);
+    size_t start = authority_start(call->args[0]);
     if (start == 0) {
         return value_null();
     }
-    struct value authority = slice(url, start, find_any(url, start, "/?#"));
-    start = after_last(authority, "@");
-    if (start < authority.length && authority.text[start] == '[') {
-        return slice(authority, start + 1, find_any(authority, start + 1, "]"));
+    struct value host = host_and_port(call->args[0], start);
+    if (host.length > 0 && host.text[0] == '[') {
+        return slice(host, 1, find_any(host, 1, "]"));
     }
-    return slice(authority, start, find_any(authority, start, ":"));
+    return slice(host, 0, find_any(host, 0, ":"));
+}
+
+static struct value default_port(struct value url)
+{
+    if (text_glob(url.text, url.length, "https:*", strlen("https:*"))) {
+        return value_uint(443);
+    }
+    return text_glob(url.text, url.length, "http:*", strlen("http:*")) ? value_uint(80)
+                                                                       : value_null();
+}
+
+static struct value run_url_port(const struct call *call)
+{
+    size_t start = authority_start(call->args[0]);
+    if (start == 0) {
+        return value_null();
+    }
+    struct value host = host_and_port(call->args[0], start);
+    size_t digits = find_any(host, after_last(host, "]"), ":") + 1;
+    if (digits >= host.length) {
+        return default_port(call->args[0]);
+    }
+    uint64_t port = 0;
+    for (size_t i = digits; i < host.length; i++) {
+        port = port * 10 + (uint64_t)(host.text[i] - '0');
+        if (!ascii_is_digit(host.text[i]) || port > UINT16_MAX) {
+            return value_null();
+        }
+    }
+    return value_uint(port);
 }
 
 static struct value run_url_path(const struct call *call)
@@ -214,11 +250,11 @@ static struct value run_max(const struct call *call)
 static struct value convert_ticks(const struct call *call, enum value_type type)
 {
     struct value ticks = call->args[0];
-    if (call->clock == NULL || (!ticks.negative && ticks.u > INT64_MAX)) {
+    if (!ticks.negative && ticks.u > INT64_MAX) {
         return value_null();
     }
-    int64_t ns = type == VALUE_DUR ? event_clock_ticks(call->clock, ticks.i)
-                                   : event_clock_time(call->clock, ticks.i);
+    int64_t ns = type == VALUE_DUR ? event_clock_ticks(call->event->clock, ticks.i)
+                                   : event_clock_time(call->event->clock, ticks.i);
     return ns == INT64_MAX || ns == INT64_MIN ? value_null()
                                               : (struct value){.type = (uint8_t)type, .i = ns};
 }
@@ -233,10 +269,19 @@ static struct value run_stamp(const struct call *call)
     return convert_ticks(call, VALUE_TIME);
 }
 
+static struct value name_or_hex(const struct call *call, const char *name)
+{
+    return name != NULL ? value_str(name, strlen(name)) : run_hex(call);
+}
+
 static struct value run_ntstatus(const struct call *call)
 {
-    const char *name = ntstatus_name(bits_of(call->args[0]));
-    return name != NULL ? value_str(name, strlen(name)) : run_hex(call);
+    return name_or_hex(call, status_names_nt(bits_of(call->args[0])));
+}
+
+static struct value run_win32(const struct call *call)
+{
+    return name_or_hex(call, status_names_win32(bits_of(call->args[0])));
 }
 
 static struct value run_nt_failed(const struct call *call)
@@ -261,33 +306,35 @@ enum {
 };
 
 static const struct function functions[] = {
-    {"lower", run_lower, 1, {A_STR}, TYPE_STR, false},
-    {"basename", run_basename, 1, {A_STR}, TYPE_STR, false},
-    {"dirname", run_dirname, 1, {A_STR}, TYPE_STR, false},
-    {"ext", run_ext, 1, {A_STR}, TYPE_STR, false},
-    {"len", run_len, 1, {A_STR}, TYPE_INT, false},
-    {"glob", run_glob, 2, {A_STR, A_STR}, TYPE_BOOL, true},
-    {"part", run_part, 3, {A_STR, A_STR, AN_INT}, TYPE_STR, false},
-    {"url_host", run_url_host, 1, {A_STR}, TYPE_STR, false},
-    {"url_path", run_url_path, 1, {A_STR}, TYPE_STR, false},
-    {"ip", run_ip, 1, {AN_ADDR}, TYPE_STR, false},
-    {"port", run_port, 1, {AN_ADDR}, TYPE_INT, false},
-    {"str", run_str, 1, {ANYTHING}, TYPE_STR, false},
-    {"int", run_int, 1, {A_NUMBER | A_STR | TYPE_BIT(TYPE_BOOL)}, TYPE_INT, false},
-    {"hex", run_hex, 1, {AN_INT}, TYPE_STR, false},
-    {"min", run_min, 2, {ORDERED, ORDERED}, TYPE_NULL, false},
-    {"max", run_max, 2, {ORDERED, ORDERED}, TYPE_NULL, false},
-    {"ticks", run_ticks, 1, {AN_INT}, TYPE_DUR, false},
-    {"stamp", run_stamp, 1, {AN_INT}, TYPE_TIME, false},
-    {"ntstatus", run_ntstatus, 1, {AN_INT}, TYPE_STR, false},
-    {"nt_failed", run_nt_failed, 1, {AN_INT}, TYPE_BOOL, false},
-    {"http_class", run_http_class, 1, {AN_INT}, TYPE_STR, false},
+    {"lower", run_lower, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
+    {"basename", run_basename, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
+    {"dirname", run_dirname, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
+    {"ext", run_ext, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
+    {"len", run_len, 1, {A_STR}, TYPE_INT, FUNCTION_PLAIN},
+    {"glob", run_glob, 2, {A_STR, A_STR}, TYPE_BOOL, FUNCTION_TAKES_LIST},
+    {"part", run_part, 3, {A_STR, A_STR, AN_INT}, TYPE_STR, FUNCTION_PLAIN},
+    {"url_host", run_url_host, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
+    {"url_port", run_url_port, 1, {A_STR}, TYPE_INT, FUNCTION_PLAIN},
+    {"url_path", run_url_path, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
+    {"ip", run_ip, 1, {AN_ADDR}, TYPE_STR, FUNCTION_PLAIN},
+    {"port", run_port, 1, {AN_ADDR}, TYPE_INT, FUNCTION_PLAIN},
+    {"str", run_str, 1, {ANYTHING}, TYPE_STR, FUNCTION_PLAIN},
+    {"int", run_int, 1, {A_NUMBER | A_STR | TYPE_BIT(TYPE_BOOL)}, TYPE_INT, FUNCTION_PLAIN},
+    {"hex", run_hex, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
+    {"min", run_min, 2, {ORDERED, ORDERED}, TYPE_NULL, FUNCTION_PLAIN},
+    {"max", run_max, 2, {ORDERED, ORDERED}, TYPE_NULL, FUNCTION_PLAIN},
+    {"ticks", run_ticks, 1, {AN_INT}, TYPE_DUR, FUNCTION_NEEDS_EVENT},
+    {"stamp", run_stamp, 1, {AN_INT}, TYPE_TIME, FUNCTION_NEEDS_EVENT},
+    {"u16", raw_u16, 1, {AN_INT}, TYPE_INT, FUNCTION_NEEDS_EVENT},
+    {"u32", raw_u32, 1, {AN_INT}, TYPE_INT, FUNCTION_NEEDS_EVENT},
+    {"u64", raw_u64, 1, {AN_INT}, TYPE_INT, FUNCTION_NEEDS_EVENT},
+    {"wstr", raw_wstr, 1, {AN_INT}, TYPE_STR, FUNCTION_NEEDS_EVENT},
+    {"bytes", raw_bytes, 2, {AN_INT, AN_INT}, TYPE_STR, FUNCTION_NEEDS_EVENT},
+    {"ntstatus", run_ntstatus, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
+    {"win32", run_win32, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
+    {"nt_failed", run_nt_failed, 1, {AN_INT}, TYPE_BOOL, FUNCTION_PLAIN},
+    {"http_class", run_http_class, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
 };
-
-bool function_needs_event(const struct function *function)
-{
-    return function->run == run_ticks || function->run == run_stamp;
-}
 
 const struct function *function_find(const char *name, struct suggestion *nearest)
 {

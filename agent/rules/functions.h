@@ -3,7 +3,6 @@
 #define RULES_FUNCTIONS_H
 
 #include "base/suggestion.h"
-#include "event/clock.h"
 #include "rules/expr.h"
 #include "schema/plan.h"
 
@@ -12,7 +11,7 @@ enum { FUNCTION_MAX_ARGS = 3 };
 struct call {
     struct value args[FUNCTION_MAX_ARGS]; /* Each of a type that the function accepts. */
     struct scratch *scratch;
-    const struct event_clock *clock; /* NULL outside an event. */
+    const struct event *event; /* Never NULL for a function that needs one. */
 };
 
 struct function {
@@ -21,10 +20,12 @@ struct function {
     size_t arg_count;
     unsigned accepts[FUNCTION_MAX_ARGS]; /* Sets of TYPE_BIT. */
     enum type result;                    /* TYPE_NULL: that of its two arguments. */
-    bool takes_list; /* For its second argument; it is then true if it is for any item. */
+    enum function_form {
+        FUNCTION_PLAIN,
+        FUNCTION_TAKES_LIST, /* For its second argument; it is then true if it is for any item. */
+        FUNCTION_NEEDS_EVENT,
+    } form;
 };
-
-bool function_needs_event(const struct function *function);
 
 /* NULL if there is none; all names have then been offered to `nearest`. */
 const struct function *function_find(const char *name, struct suggestion *nearest);

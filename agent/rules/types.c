@@ -104,8 +104,9 @@ static bool type_of_argument(struct typing *typing, struct expr *expr, size_t in
                              enum type *type)
 {
     struct expr *argument = expr->args[index];
-    bool takes_list = index == 1 && (expr->kind == EXPR_IN ||
-                                     (expr->kind == EXPR_CALL && expr->function->takes_list));
+    bool takes_list =
+        index == 1 && (expr->kind == EXPR_IN ||
+                       (expr->kind == EXPR_CALL && expr->function->form == FUNCTION_TAKES_LIST));
     if (takes_list && argument->kind == EXPR_LIST) {
         return type_of_list(typing, argument, type);
     }
@@ -134,9 +135,9 @@ static bool type_of_call(const struct typing *typing, const struct expr *expr,
                          const enum type *args, enum type *type)
 {
     const struct function *function = expr->function;
-    if (function_needs_event(function) && typing->source > SELECT_NAME) {
-        return node_fail(expr->node, typing->err,
-                         "%s needs an event's clock, so use it in a step's 'set'", expr->name);
+    if (function->form == FUNCTION_NEEDS_EVENT && typing->source > SELECT_NAME) {
+        return node_fail(expr->node, typing->err, "%s needs an event, so use it in a step's 'set'",
+                         expr->name);
     }
     for (size_t i = 0; i < expr->count; i++) {
         if (!type_fits(args[i], function->accepts[i])) {

@@ -91,10 +91,16 @@ static void spell_unit(const struct metric_info *info, struct name *words)
     }
 }
 
-char *prometheus_name_of_metric(const struct metric_info *info, char out[PROMETHEUS_NAME_SIZE])
+char *prometheus_name_of_unit(const struct metric_info *info, char out[PROMETHEUS_NAME_SIZE])
+{
+    spell_unit(info, &(struct name){.text = out});
+    return out;
+}
+
+char *prometheus_name_of_family(const struct metric_info *info, char out[PROMETHEUS_NAME_SIZE])
 {
     char unit[PROMETHEUS_NAME_SIZE];
-    spell_unit(info, &(struct name){.text = unit});
+    prometheus_name_of_unit(info, unit);
     struct name name = {.text = out};
     add_words(&name, info->name);
     if (info->type == METRIC_COUNTER && ends_with_words(&name, "total")) {
@@ -102,6 +108,12 @@ char *prometheus_name_of_metric(const struct metric_info *info, char out[PROMETH
         out[name.length] = '\0';
     }
     add_words(&name, ends_with_words(&name, unit) ? "" : unit);
+    return out;
+}
+
+char *prometheus_name_of_metric(const struct metric_info *info, char out[PROMETHEUS_NAME_SIZE])
+{
+    struct name name = {out, strlen(prometheus_name_of_family(info, out))};
     add_words(&name, info->type == METRIC_COUNTER ? "total" : "");
     return out;
 }
@@ -110,6 +122,48 @@ char *prometheus_name_of_label(const char *key, char out[PROMETHEUS_NAME_SIZE])
 {
     add_words(&(struct name){.text = out}, key);
     return out;
+}
+
+/* What may follow the name of a family. OpenMetrics reserves "_created", sent or not. */
+static const char *const *suffixes_of(enum metric_type type)
+{
+    static const char *const counter[] = {"", "_total", "_created", NULL};
+    static const char *const histogram[] = {"", "_bucket", "_sum", "_count", "_created", NULL};
+    static const char *const gauge[] = {"", NULL};
+    if (type == METRIC_HISTOGRAM || type == METRIC_EXP_HISTOGRAM) {
+        return histogram;
+    }
+    return type == METRIC_COUNTER ? counter : gauge;
+}
+
+static bool claims(const char *family, enum metric_type type, const char *name)
+{
+    if (!text_starts_with(name, family)) {
+        return false;
+    }
+    const char *const *suffix = suffixes_of(type);
+    while (*suffix != NULL && strcmp(name + strlen(family), *suffix) != 0) {
+        suffix++;
+    }
+    return *suffix != NULL;
+}
+
+/* No suffix ends in another, so two samples can be equal only if their families are. */
+bool prometheus_names_clash(const struct metric_info *a, const struct metric_info *b)
+{
+    char first[PROMETHEUS_NAME_SIZE];
+    char second[PROMETHEUS_NAME_SIZE];
+    prometheus_name_of_family(a, first);
+    prometheus_name_of_family(b, second);
+    return claims(first, a->type, second) || claims(second, b->type, first);
+}
+
+bool prometheus_name_is_reserved(const struct metric_info *info)
+{
+    char name[PROMETHEUS_NAME_SIZE];
+    prometheus_name_of_family(info, name);
+    return strcmp(name, "target") == 0 || strcmp(name, "target_info") == 0 ||
+           text_starts_with_nocase(prometheus_name_of_metric(info, name), "etwmeter_");
 }
 
 const struct prometheus_ladder *prometheus_ladder_for(const struct metric_info *info)

@@ -1,5 +1,6 @@
 # Latency of each disk, and who reads and writes. Cached writes are charged to System.
 pack: disk
+tier: always
 
 providers:
   # The manifest provider has the same events, less the issuing thread.

@@ -1,6 +1,7 @@
 # Garbage collection, exceptions, lock contention and thread pool starvation of .NET Framework and
 # .NET. Exception messages are private and localized, and are never read.
 pack: dotnet
+tier: role
 
 providers:
   # GC, contention, exceptions and the thread pool. Level 5 would add an event for each 100 KB

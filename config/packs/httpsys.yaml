@@ -1,6 +1,7 @@
 # Requests served through HTTP.sys: IIS, WinRM, HttpListener and ASP.NET Core on HTTP.sys. A path
 # is never a label, and a query string is never kept.
 pack: httpsys
+tier: role
 
 params:
   slow: 1s # A request that takes this long, or fails, is exported as a span,

@@ -1,5 +1,6 @@
 # Hard page faults. Reading a mapped file faults too, so they alone do not prove memory pressure.
 pack: memory
+tier: always
 
 providers:
   fault: kernel/PageFault

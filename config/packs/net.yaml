@@ -1,6 +1,7 @@
 # TCP connections, retransmits and connect times. The event header's process is a bystander here,
 # so every rule reads PID.
 pack: net
+tier: role
 
 params:
   bytes: false # Count bytes too, at the cost of an event for each send and receive.

@@ -1,6 +1,7 @@
 # Process starts, crashes and lifetimes, and the tables through which other packs name a process.
 # Command lines can hold secrets, and are never read.
 pack: process
+tier: always
 
 # A trace may hold the manifest provider, the classic events or both. A live session has both: only
 # the first knows when an older process began, and only the second lists threads.

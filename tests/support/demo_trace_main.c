@@ -14,12 +14,14 @@
 
 enum { DEFAULT_REQUESTS = 3000, MAX_REQUESTS = 1000000, REQUESTS_PER_CONNECTION = 10 };
 enum { DISK_OPERATIONS = 900, HARD_FAULTS = 60, COLLECTIONS = 48, EXCEPTIONS = 14, JOBS = 5 };
+enum { CHECKOUTS = 200, CACHE_MISSES = 75 };
 enum { CPUS = 4, TICK_NS = 100, PAGE_BYTES = 4096, FIRST_JOB_PID = 7000 };
 enum { OPCODE_START = 1, OPCODE_END = 2, OPCODE_RUNDOWN = 3 };
 
 static const struct guid http_service =
     GUID_INIT(0xdd5ef90a, 0x6398, 0x47a4, 0xad34, 0x4dcecdef795f);
 static const struct guid dotnet = GUID_INIT(0xe13c0d23, 0xccbc, 0x4e12, 0x931b, 0xd9cc2eee27e4);
+static const struct guid shop = GUID_INIT(0xc6f3587f, 0x6179, 0x52cd, 0xc5fc, 0x16ed4a0c7832);
 
 /* Each process has one thread, whose id is the process's plus 4. */
 enum { PID_SYSTEM = 4, PID_SVCHOST = 1180, PID_SQL = 2412, PID_SHOP = 4120, PID_API = 5288 };
@@ -70,6 +72,8 @@ struct totals {
     uint64_t collections[3];
     uint64_t pause_ns;
     uint64_t exceptions;
+    uint64_t checkouts;
+    uint64_t checkout_ns;
 };
 
 struct demo {
@@ -390,6 +394,90 @@ static void write_exception(struct demo *demo, uint32_t number)
     demo->totals.exceptions++;
 }
 
+/* TraceLogging's numbers for the types of fields. */
+#define TEXT_FIELD(name) PUT_ANSI(name), PUT_U8(2)
+#define U32_FIELD(name) PUT_ANSI(name), PUT_U8(8)
+
+/* An extended item that begins with its own size. */
+static void append_sized(struct buffer *out, struct payload parts)
+{
+    payload_append(out, PAYLOAD(PUT_U16(0)), 0);
+    payload_append(out, parts, 0);
+    if (!out->failed) {
+        out->data[0] = (char)out->length; /* All are shorter than 128 bytes. */
+    }
+}
+
+/* The shop's own provider uses TraceLogging, so each event carries its name and layout. */
+static void add_shop_event(struct demo *demo, struct trace_record record, struct payload layout,
+                           struct payload payload)
+{
+    enum { METADATA = 11, TRAITS = 12, CHANNEL = 11 };
+    struct buffer traits = {0};
+    struct buffer metadata = {0};
+    append_sized(&traits, PAYLOAD(PUT_ANSI("Contoso-Shop")));
+    append_sized(&metadata, layout);
+    const struct trace_item items[] = {
+        {TRAITS, PAYLOAD(PUT_BYTES(traits.data, traits.length))},
+        {METADATA, PAYLOAD(PUT_BYTES(metadata.data, metadata.length))}};
+    record.provider = &shop;
+    record.pid = PID_SHOP;
+    record.channel = CHANNEL;
+    record.level = 4;
+    record.items = items;
+    record.item_count = COUNT_OF(items);
+    add(demo, record, payload);
+    buffer_deinit(&traits);
+    buffer_deinit(&metadata);
+}
+
+static const struct payment {
+    const char *method;
+    int64_t fastest_us;
+} payments[] = {{"card", 90000}, {"card", 90000}, {"wallet", 30000}, {"invoice", 4000}};
+
+static const struct payment *payment_of(uint32_t number)
+{
+    return &payments[draw(number, OWNER, COUNT_OF(payments))];
+}
+
+static int64_t checkout_ns(uint32_t number)
+{
+    return draw_duration_ns(number, payment_of(number)->fastest_us);
+}
+
+static void write_checkout_start(struct demo *demo, uint32_t number)
+{
+    struct guid activity = GUID_INIT(number + 1, 0x5409, 0x4000, 0x8000, 0);
+    char customer[32];
+    (void)snprintf(customer, sizeof customer, "c%u@example.com", (unsigned)draw(number, URL, 8));
+    add_shop_event(
+        demo, (struct trace_record){.opcode = OPCODE_START, .keywords = 0x1, .activity = &activity},
+        PAYLOAD(PUT_U8(0), PUT_ANSI("CheckoutStart"), U32_FIELD("OrderId"), TEXT_FIELD("Customer"),
+                TEXT_FIELD("Method")),
+        PAYLOAD(PUT_U32(5000 + number), PUT_ANSI(customer), PUT_ANSI(payment_of(number)->method)));
+}
+
+static void write_checkout_stop(struct demo *demo, uint32_t number)
+{
+    struct guid activity = GUID_INIT(number + 1, 0x5409, 0x4000, 0x8000, 0);
+    bool is_declined = draw(number, OUTCOME, 10) == 0;
+    add_shop_event(
+        demo, (struct trace_record){.opcode = OPCODE_END, .keywords = 0x1, .activity = &activity},
+        PAYLOAD(PUT_U8(0), PUT_ANSI("CheckoutStop"), TEXT_FIELD("Result"), U32_FIELD("Items")),
+        PAYLOAD(PUT_ANSI(is_declined ? "declined" : "paid"), PUT_U32(1 + draw(number, SIZE, 20))));
+    demo->totals.checkouts++;
+    demo->totals.checkout_ns += (uint64_t)checkout_ns(number);
+}
+
+static void write_cache_miss(struct demo *demo, uint32_t number)
+{
+    add_shop_event(demo, (struct trace_record){.keywords = 0x2},
+                   PAYLOAD(PUT_U8(0), PUT_ANSI("CacheMiss"), TEXT_FIELD("Cache"), U32_FIELD("Sku")),
+                   PAYLOAD(PUT_ANSI(draw(number, OWNER, 3) == 0 ? "prices" : "products"),
+                           PUT_U32(draw(number, URL, 90000))));
+}
+
 static void schedule(struct demo *demo, int64_t at_ns, step_function *write, uint32_t number)
 {
     struct step step = {at_ns, demo->steps.length, write, number};
@@ -439,6 +527,16 @@ static void schedule_background(struct demo *demo)
     schedule_evenly(demo, write_disk_operation, DISK_OPERATIONS);
     schedule_evenly(demo, write_hard_fault, HARD_FAULTS);
     schedule_evenly(demo, write_exception, EXCEPTIONS);
+}
+
+static void schedule_shop(struct demo *demo)
+{
+    for (uint32_t i = 0; i < CHECKOUTS; i++) {
+        int64_t start = draw_time_ns(i, CHECKOUTS + 10);
+        schedule(demo, start, write_checkout_start, i);
+        schedule(demo, start + checkout_ns(i), write_checkout_stop, i);
+    }
+    schedule_evenly(demo, write_cache_miss, CACHE_MISSES);
 }
 
 static int compare_steps(const void *a, const void *b)
@@ -494,6 +592,8 @@ static void print_totals(const struct totals *totals, uint32_t requests)
     }
     print_total("gc_pause_ns", totals->pause_ns);
     print_total("exceptions", totals->exceptions);
+    print_total("checkouts", totals->checkouts);
+    print_total("checkout_ns", totals->checkout_ns);
 }
 
 /* 0 if the text is not a valid count. */
@@ -514,6 +614,7 @@ int main(int argc, char **argv)
     struct demo demo = {0};
     schedule_requests(&demo, requests);
     schedule_background(&demo);
+    schedule_shop(&demo);
     bool ok = !demo.steps.failed && write_steps(&demo, argv[1]);
     buffer_deinit(&demo.steps);
     if (!ok) {

@@ -48,6 +48,7 @@ struct invocation {
     size_t file_count;
     struct given_flag *given;
     size_t given_count;
+    struct findings findings;
 };
 
 /* The value of the nth use, from 0, of one of the command's own flags: "" if it takes none, and
@@ -63,7 +64,8 @@ struct command {
     const struct flag_spec *own_flags; /* Ended by one without a name; may be NULL. */
     bool takes_operands;
     bool needs_traces;
-    bool writes_traces;         /* Otherwise -o may not name one. */
+    bool writes_traces;     /* Otherwise -o may not name one. */
+    bool collects_findings; /* It runs even if the configuration has mistakes, to report them. */
     const char *const *formats; /* NULL-ended. */
     /* Fills `err` for EXIT_CODE_FAILED and EXIT_CODE_USAGE. */
     enum exit_code (*run)(const struct invocation *invocation, struct error *err);
@@ -75,6 +77,7 @@ extern const struct command dump_command;
 extern const struct command summary_command;
 extern const struct command providers_command;
 extern const struct command check_command;
+extern const struct command test_command;
 extern const struct command sessions_command;
 extern const struct command record_command;
 extern const struct command boot_command;

@@ -10,8 +10,8 @@
 #include "cli/output.h"
 
 static const struct command *const commands[] = {
-    &run_command,   &replay_command,   &dump_command,   &summary_command, &providers_command,
-    &check_command, &sessions_command, &record_command, &boot_command};
+    &run_command,   &replay_command, &dump_command,     &summary_command, &providers_command,
+    &check_command, &test_command,   &sessions_command, &record_command,  &boot_command};
 
 static void write_overview(struct buffer *out)
 {
@@ -96,6 +96,7 @@ int main(int argc, char **argv)
     }
     if (code == EXIT_CODE_FAILED || code == EXIT_CODE_USAGE) {
         log_error("%s", err.message);
+        (void)fputs(err.place.excerpt, stderr);
     }
     console_close();
     arena_deinit(&arena);

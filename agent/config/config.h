@@ -3,6 +3,8 @@
 #define CONFIG_CONFIG_H
 
 #include "aggregate/attribute.h"
+#include "base/findings.h"
+#include "config/log_file.h"
 #include "config/otlp.h"
 #include "config/prometheus.h"
 #include "rules/coverage.h"
@@ -24,6 +26,7 @@ struct config_session {
 
 struct config {
     struct arena arena;
+    struct findings *findings; /* Borrowed. If it is set, loading goes on after a mistake. */
     struct pack_request packs[RULESET_MAX_PACKS];
     size_t pack_count;
     const char *settings[CONFIG_MAX_SETTINGS];
@@ -41,6 +44,7 @@ struct config {
     size_t resource_count;
     struct config_prometheus prometheus;
     struct config_otlp otlp;
+    struct config_log_file log_file;
 };
 
 void config_init(struct config *config);

@@ -5,8 +5,22 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/utf.h"
 
 static atomic_int status_width;
+static void (*diversion)(enum log_level level, const char *message);
+
+void log_divert(void (*sink)(enum log_level level, const char *message))
+{
+    diversion = sink;
+}
+
+const char *log_prefix(enum log_level level)
+{
+    static const char *const prefixes[] = {
+        [LOG_INFO] = "", [LOG_WARNING] = "warning: ", [LOG_ERROR] = "error: "};
+    return prefixes[level];
+}
 
 void log_status(const char *text)
 {
@@ -17,15 +31,21 @@ void log_status(const char *text)
     }
 }
 
-PRINTF_LIKE(2, 0) static void write_line(const char *level, const char *format, va_list args)
+PRINTF_LIKE(2, 0) static void write_line(enum log_level level, const char *format, va_list args)
 {
-    char message[1024];
+    char message[LOG_MAX_MESSAGE];
     (void)vsnprintf(message, sizeof message, format, args);
     text_make_printable(message);
+    if (diversion != NULL) {
+        char valid[sizeof message];
+        valid[utf8_repair(valid, sizeof valid - 1, (const uint8_t *)message, strlen(message))] = '\0';
+        diversion(level, valid);
+        return;
+    }
     log_status("");
     /* One write per line keeps the lines of different threads apart. */
     char line[sizeof message + 32];
-    (void)snprintf(line, sizeof line, "etwmeter: %s%s\n", level, message);
+    (void)snprintf(line, sizeof line, "etwmeter: %s%s\n", log_prefix(level), message);
     (void)fputs(line, stderr);
     (void)fflush(stderr);
 }
@@ -34,7 +54,7 @@ void log_info(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    write_line("", format, args);
+    write_line(LOG_INFO, format, args);
     va_end(args);
 }
 
@@ -42,7 +62,7 @@ void log_warning(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    write_line("warning: ", format, args);
+    write_line(LOG_WARNING, format, args);
     va_end(args);
 }
 
@@ -50,6 +70,6 @@ void log_error(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    write_line("error: ", format, args);
+    write_line(LOG_ERROR, format, args);
     va_end(args);
 }

@@ -78,6 +78,7 @@ extern const struct command summary_command;
 extern const struct command providers_command;
 extern const struct command check_command;
 extern const struct command test_command;
+extern const struct command new_command;
 extern const struct command sessions_command;
 extern const struct command record_command;
 extern const struct command boot_command;

@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "draft/labels.h"
 
-enum { MAX_LABEL_SETS = 100, LEVEL_WARNING = 3, LEVEL_VERBOSE = 5, TYPO_DISTANCE = 2 };
+enum { MAX_LABEL_SETS = 100, MAX_ALIAS_BYTES = 20 };
+enum { LEVEL_WARNING = 3, LEVEL_VERBOSE = 5, TYPO_DISTANCE = 2 };
 
 struct maker {
     struct outline *outline;
@@ -51,7 +52,7 @@ static struct words alias_for(const struct survey_provider *provider)
     guid_format(&provider->guid, guid)[strlen("00112233")] = '\0';
     struct words words = words_split(provider->name != NULL ? provider->name : "");
     words = words_without(&words, "microsoft windows span timeout rows");
-    words = words_tail(&words, 3);
+    words = words_tail(&words, strlen(words_tail(&words, 3).text) <= MAX_ALIAS_BYTES ? 3 : 2);
     if (provider->name == NULL) {
         (void)snprintf(words.text, WORDS_SIZE, "provider_%s", guid);
     }
@@ -212,6 +213,16 @@ static struct contender *best_contender(const struct outline *outline, struct co
     return best;
 }
 
+static bool has_named_kind(const struct survey *survey)
+{
+    const struct survey_kind *kind = map_oldest(&survey->kinds);
+    while (kind != NULL && kind->name[0] == '\0') {
+        kind = map_newer(kind);
+    }
+    return kind != NULL;
+}
+
+/* A count of events that are only a number says little, so it is a last resort. */
 static void add_events(struct maker *maker, size_t limit)
 {
     struct survey *survey = maker->survey;
@@ -221,9 +232,12 @@ static void add_events(struct maker *maker, size_t limit)
         maker->has_failed = true;
         return;
     }
+    size_t untaken = 0;
+    bool has_names = has_named_kind(survey);
     for (const struct survey_kind *kind = map_oldest(&survey->kinds); kind != NULL;
          kind = map_newer(kind)) {
-        if (!kind->is_taken) {
+        untaken += !kind->is_taken;
+        if (!kind->is_taken && (kind->name[0] != '\0' || !has_names)) {
             all[count++] = (struct contender){kind, interest_of(kind)};
         }
     }
@@ -233,7 +247,7 @@ static void add_events(struct maker *maker, size_t limit)
         add_item(maker, best->kind, NULL);
         best->kind = NULL;
     }
-    maker->outline->events_left_out = count - taken;
+    maker->outline->events_left_out = untaken - taken;
 }
 
 /* "Request/Request", from a task and an opcode, says it once. */
@@ -247,9 +261,11 @@ static struct words without_echo(const struct words *words)
     return once;
 }
 
+/* The pack's name stands for its first provider, so only the others are named. */
 static void name_item(struct maker *maker, struct outline_item *item)
 {
-    struct words words = item->pair != NULL ? item->pair->stem : words_split(item->kind->name);
+    const struct pair *pair = item->pair;
+    struct words words = pair != NULL ? pair->stem : words_split(item->kind->name);
     /* Prometheus would show x and x_total as one counter. */
     words = words_without(&words, "v total");
     words = without_echo(&words);
@@ -257,11 +273,13 @@ static void name_item(struct maker *maker, struct outline_item *item)
         (void)snprintf(words.text, WORDS_SIZE, "event_%d", item->kind->id);
     }
     const char *alias = item->provider->alias.text;
-    if (maker->outline->provider_count > 1 && !text_starts_with(words.text, alias)) {
-        struct words own = words;
-        (void)snprintf(words.text, WORDS_SIZE, "%.24s %.64s", alias, own.text);
-        words = words_split(words.text);
-    }
+    bool repeats_alias = text_starts_with(words.text, alias) && words.text[strlen(alias)] == '_';
+    char name[3 * WORDS_SIZE];
+    (void)snprintf(name, sizeof name, "%s %s %s",
+                   item->provider == maker->outline->providers ? "" : alias,
+                   words.text + (repeats_alias ? strlen(alias) : 0),
+                   pair != NULL && pair->is_lifetime ? "lifetime" : "");
+    words = words_split(name);
     words = words_to_name(&words, "event");
     item->name = claim(maker, 'i', &words);
 }

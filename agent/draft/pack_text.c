@@ -10,8 +10,6 @@
 
 enum { TRACE_RATE = 100, MAX_LABEL_SETS = 200 };
 
-#define TEST_GUID "00000000-0000-0000-0000-000000000001"
-
 /* As a provider's `any`, these bits add no event that has a keyword of its own. */
 #define RESERVED_KEYWORDS (UINT64_MAX << 48)
 
@@ -54,7 +52,9 @@ static void write_heading(const struct outline *outline, const struct pack_origi
                                 "with --manifest.\n");
     }
     if (outline->pairs_left_out + outline->events_left_out > 0) {
-        buffer_printf(out, "# Left out: %zu pair%s and %zu other event%s. --limit takes more.\n",
+        buffer_printf(out,
+                      "# Left out: %zu pair%s and %zu other event%s. Name a provider, or raise "
+                      "--limit.\n",
                       outline->pairs_left_out, plural(outline->pairs_left_out),
                       outline->events_left_out, plural(outline->events_left_out));
     }
@@ -295,7 +295,7 @@ static void write_test_field(const struct survey_field *field, struct buffer *ou
                                          [VALUE_INT] = "1",
                                          [VALUE_FLOAT] = "1.0",
                                          [VALUE_STR] = "a",
-                                         [VALUE_GUID] = TEST_GUID};
+                                         [VALUE_GUID] = "00000000-0000-0000-0000-000000000001"};
     if (field != NULL) {
         bool is_sid =
             field->schema->in_type == FIELD_IN_SID || field->schema->in_type == FIELD_IN_TOKEN_SID;
@@ -316,7 +316,7 @@ static void write_test_event(const struct outline_item *item, size_t end, struct
     }
     buffer_append_text(out, end == 1 ? ", $time: 5ms" : "");
     if (key != NULL && key->kind == PAIR_KEY_ACTIVITY) {
-        buffer_append_text(out, end == 0 ? ", $activity: &id " TEST_GUID : ", $activity: *id");
+        buffer_append_text(out, ", $activity: 1");
     } else if (key != NULL && key->kind != PAIR_KEY_FIELD) {
         buffer_append_text(out, key->fields[end] != NULL ? ", $pid: 8" : ", $tid: 12");
     }

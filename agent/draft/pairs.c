@@ -270,13 +270,14 @@ static uint32_t distance(const struct pair *pair)
 static int compare_pairs(const void *left, const void *right)
 {
     const struct pair *both[] = {*(struct pair *const *)left, *(struct pair *const *)right};
-    uint64_t orders[2][6];
+    uint64_t orders[2][7];
     for (size_t i = 0; i < 2; i++) {
         const struct pair *pair = both[i];
         const uint64_t order[] = {!pair->is_declared,
                                   UINT64_MAX - merit(pair->key),
                                   pair->ends[START]->level >= LEVEL_VERBOSE,
                                   pair->key->fields[START] == NULL,
+                                  pair->is_lifetime,
                                   distance(pair),
                                   pair->index};
         memcpy(orders[i], order, sizeof order);

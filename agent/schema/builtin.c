@@ -21,6 +21,7 @@ static const struct {
     {"u64", FIELD_IN_UINT64, 0},
     {"i8", FIELD_IN_INT8, 0},
     {"i16", FIELD_IN_INT16, 0},
+    {"i32", FIELD_IN_INT32, 0},
     {"i64", FIELD_IN_INT64, 0},
     {"x32", FIELD_IN_HEX32, 0},
     {"x64", FIELD_IN_HEX64, 0},

@@ -1,5 +1,5 @@
-# Events of Windows' manifest providers that the built-in packs read. docs/schemas.md has the
-# format.
+# Events of Windows' kernel, network stack, HTTP server and service manager that the built-in packs
+# read. docs/schemas.md has the format.
 
 Microsoft-Windows-Kernel-Process:
   guid: 22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716
@@ -175,3 +175,66 @@ Microsoft-Windows-HttpService:
       level: 2
       keywords: 0x102
       v0: RequestId:u64 Reason:str RequestQueueName:wstr
+
+Microsoft-Windows-Kernel-File:
+  guid: edd08927-9cc4-4e65-b970-c2560fb5c289
+  level: 4
+  parts:
+    open: CreateOptions CreateAttributes ShareAccess FileName:wstr
+    old: ByteOffset:u64 Irp:ptr ThreadId:ptr FileObject:ptr FileKey:ptr IOSize IOFlags
+    new: ByteOffset:u64 Irp:ptr FileObject:ptr FileKey:ptr IssuingThreadId IOSize IOFlags ExtraFlags
+  events:
+    - ids: {10: NameCreate, 11: NameDelete}
+      keywords: 0x10
+      v0: FileKey:ptr FileName:wstr
+    - ids: {12: Create}
+      keywords: 0xA0
+      v0: Irp:ptr ThreadId:ptr FileObject:ptr $open
+      v1: Irp:ptr FileObject:ptr IssuingThreadId $open
+    - ids: {15: Read}
+      keywords: 0x120
+      v0: $old
+      v1: $new
+    - ids: {16: Write}
+      keywords: 0x220
+      v0: $old
+      v1: $new
+    - ids: {24: OperationEnd}
+      keywords: 0x60
+      v0: Irp:ptr ExtraInformation:ptr Status
+
+Microsoft-Windows-Kernel-Registry:
+  guid: 70eb4f03-c1de-4f73-a051-33d13d5413bd
+  level: 4
+  parts:
+    open: BaseObject:ptr KeyObject:ptr Status Disposition BaseName:wstr RelativeName:wstr
+    value: KeyName:wstr ValueName:wstr CapturedDataSize:u16 CapturedData:bytes(CapturedDataSize)
+  events:
+    - {ids: {1: CreateKey}, opcodes: [32], keywords: 0x1000, v0: $open}
+    - {ids: {2: OpenKey}, opcodes: [33], keywords: 0x2000, v0: $open}
+    - ids: {3: DeleteKey}
+      opcodes: [34]
+      keywords: 0x4000
+      v0: KeyObject:ptr Status KeyName:wstr
+    - ids: {5: SetValueKey}
+      opcodes: [36]
+      keywords: 0x100
+      v0: KeyObject:ptr Status Type DataSize $value PreviousDataType PreviousDataSize
+        PreviousDataCapturedSize:u16 PreviousData:bytes(PreviousDataCapturedSize)
+    - ids: {6: DeleteValueKey}
+      opcodes: [37]
+      keywords: 0x200
+      v0: KeyObject:ptr Status KeyName:wstr ValueName:wstr
+    - ids: {7: QueryValueKey}
+      opcodes: [38]
+      keywords: 0x400
+      v0: KeyObject:ptr Status InfoClass DataSize $value
+
+Microsoft-Windows-Services:
+  guid: 0063715b-eeda-4007-9429-ad526f62696e
+  level: 4
+  keywords: 0x10000
+  events:
+    - ids: {105: ServiceStatusChange}
+      opcodes: [101]
+      v0: ExecutionPhase CurrentState StartType PID ServiceName:wstr ImageName:wstr

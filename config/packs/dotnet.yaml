@@ -1,7 +1,8 @@
-# Garbage collection, exceptions, lock contention and thread pool starvation of .NET Framework and
-# .NET. Exception messages are private and localized, and are never read.
+# .NET Framework and .NET share this provider. Exception messages are private and localized, and are
+# never read.
 pack: dotnet
 tier: role
+help: Garbage collection, exceptions, lock contention and thread pool starvation in .NET.
 
 providers:
   # GC, contention, exceptions and the thread pool. Level 5 would add an event for each 100 KB
@@ -110,3 +111,60 @@ metrics:
     if: Reason == 6
     labels: {process.executable.name: *exe}
     top: *top
+
+tests:
+  - name: a start in two versions is one collection, but two starts 2 us apart are two
+    events:
+      - {from: clr/1, $version: 1, $pid: 8, Count: 1, Depth: 0}
+      - {from: clr/1, $version: 2, $pid: 8, Count: 1, Depth: 0}
+      - {from: clr/1, $time: 2us, $pid: 8, Count: 2, Depth: 2}
+      - {from: clr/1, $pid: 12, Count: 2, Depth: 2}
+    expect:
+      - dotnet_gc_collections_total{dotnet_gc_heap_generation="gen0"} 1
+      - dotnet_gc_collections_total{dotnet_gc_heap_generation="gen2"} 2
+
+  - name: only suspensions for the collector are pauses, however long the collection runs
+    events:
+      - {from: clr/9, $pid: 8, Reason: 1}
+      - {from: clr/1, $pid: 8, Count: 1, Depth: 2, Type: 1}
+      - {from: clr/3, $time: 2ms, $pid: 8}
+      - {from: clr/9, $time: 100ms, $pid: 8, Reason: 6}
+      - {from: clr/3, $time: 103ms, $pid: 8}
+      - {from: clr/2, $time: 200ms, $pid: 8, Count: 1}
+      - {from: clr/9, $pid: 8, Reason: 5}
+      - {from: clr/3, $time: 900ms, $pid: 8}
+    expect:
+      - windows_dotnet_gc_pause_duration_seconds_count 2
+      - dotnet_gc_pause_time_seconds_total 0.005
+
+  - name: two runtimes in one process pause separately
+    events:
+      - {from: clr/9, $pid: 8, Reason: 1, ClrInstanceID: 1}
+      - {from: clr/9, $time: 1ms, $pid: 8, Reason: 1, ClrInstanceID: 2}
+      - {from: clr/3, $time: 4ms, $pid: 8, ClrInstanceID: 1}
+    expect: [dotnet_gc_pause_time_seconds_total 0.004]
+
+  - name: heaps of one name add up, until a process exits
+    events:
+      - {from: kp/3, ProcessId: 8, ImageFileName: w3wp.exe}
+      - {from: kp/3, ProcessId: 12, ImageFileName: w3wp.exe}
+      - {from: clr/4, $pid: 8, GenerationSize2: 1}
+      - {from: clr/4, $pid: 8, GenerationSize2: 100, GenerationSize4: 7}
+      - {from: clr/4, $version: 1, $pid: 12, GenerationSize2: 20}
+      - {from: clr/4, $pid: 16, GenerationSize2: 5000}
+      - {from: p/2, ProcessID: 16}
+    expect:
+      - dotnet_gc_last_collection_heap_size_bytes{dotnet_gc_heap_generation="gen2"} 120
+      - dotnet_gc_last_collection_heap_size_bytes{process_executable_name="w3wp.exe"} 127
+
+  - name: exceptions count by type, contention only on monitors, adjustments only for starvation
+    events:
+      - {from: clr/80, ExceptionType: System.IO.IOException, ExceptionMessage: private}
+      - {from: clr/81, ContentionFlags: 0}
+      - {from: clr/81, ContentionFlags: 1}
+      - {from: clr/55, Reason: 6}
+      - {from: clr/55, Reason: 3}
+    expect:
+      - dotnet_exceptions_total{error_type="System.IO.IOException"} 1
+      - dotnet_monitor_lock_contentions_total 1
+      - windows_dotnet_thread_pool_starvations_total 1

@@ -163,13 +163,22 @@ static const struct reference_case {
 } reference_cases[] = {
     {"microsoft/coreclr/ClrEtwAll.man", 15},
     {"microsoft/tx/HTTP_Server.man", 17},
-    {"microsoft/tx/SystemEvents.man", 35},
+    {"microsoft/tx/IE_Client.man", 6},
+    {"microsoft/tx/SystemEvents.man", 50},
     {"microsoft/tx/tcp.man", 3},
+    {"win11-26100/Microsoft-Windows-DNS-Client.xml", 7},
     {"win11-26100/Microsoft-Windows-HttpService.xml", 9},
     {"win11-26100/Microsoft-Windows-Kernel-Disk.xml", 1},
+    {"win11-26100/Microsoft-Windows-Kernel-File.xml", 6},
     {"win11-26100/Microsoft-Windows-Kernel-Network.xml", 5},
     {"win11-26100/Microsoft-Windows-Kernel-Process.xml", 11},
+    {"win11-26100/Microsoft-Windows-Kernel-Registry.xml", 4},
+    {"win11-26100/Microsoft-Windows-Services.xml", 1},
+    {"win11-26100/Microsoft-Windows-SMBClient.xml", 4},
     {"win11-26100/Microsoft-Windows-TCPIP.xml", 1},
+    {"win11-26100/Microsoft-Windows-WebIO.xml", 2},
+    {"win11-26100/Microsoft-Windows-WinINet.xml", 4},
+    {"win11-26100/Schannel.xml", 3},
 };
 
 static void assert_same_field(const struct schema_field *ours, const struct schema_field *theirs)

@@ -66,6 +66,15 @@ bool node_wrap(const struct node *node, struct error *err)
     return false;
 }
 
+struct node node_within(const struct node *node, size_t offset)
+{
+    struct node place = *node;
+    if (node->source != NULL && node->written == NULL && node->text[0] != '\0') {
+        excerpt_move(&place, excerpt_find_in_scalar(node, offset));
+    }
+    return place;
+}
+
 bool node_fail_at(const struct node *node, size_t offset, struct error *err, const char *format,
                   ...)
 {
@@ -73,10 +82,7 @@ bool node_fail_at(const struct node *node, size_t offset, struct error *err, con
     va_start(args, format);
     error_setv(err, ERROR_KIND_USAGE, format, args);
     va_end(args);
-    struct node place = *node;
-    if (node->source != NULL && node->written == NULL && node->text[0] != '\0') {
-        excerpt_move(&place, excerpt_find_in_scalar(node, offset));
-    }
+    struct node place = node_within(node, offset);
     return node_wrap(&place, err);
 }
 

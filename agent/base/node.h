@@ -34,7 +34,10 @@ struct node {
 bool node_fail(const struct node *node, struct error *err, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* The same for a mistake at byte `offset` of a scalar's text. */
+/* A copy of a scalar whose place is that of byte `offset` of its text. */
+struct node node_within(const struct node *node, size_t offset);
+
+/* As node_fail, for a mistake at byte `offset` of a scalar's text. */
 bool node_fail_at(const struct node *node, size_t offset, struct error *err, const char *format,
                   ...) PRINTF_LIKE(4, 5);
 

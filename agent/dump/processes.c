@@ -99,6 +99,7 @@ static void plan_layout(struct process_choice *choice, struct roles *layout,
         guid_equal(event->provider, &process_class) ||
         (guid_equal(event->provider, &kernel_process) &&
          (event->id == KERNEL_PROCESS_START || event->id == KERNEL_PROCESS_RUNDOWN));
+    struct field_path paths[ROLE_COUNT];
     for (unsigned role = 0; role < (names_process ? ROLE_COUNT : ROLE_IMAGE); role++) {
         int index = -1;
         for (size_t i = 0; index < 0 && names[role][i] != NULL; i++) {
@@ -106,13 +107,14 @@ static void plan_layout(struct process_choice *choice, struct roles *layout,
         }
         if (index >= 0 && schema_field_type(&schema->fields[index]) ==
                               (role == ROLE_IMAGE ? VALUE_STR : VALUE_INT)) {
+            paths[layout->count] = (struct field_path){1, {{.field = (uint16_t)index}}};
             layout->fields[layout->count] = index;
             layout->roles[layout->count++] = (enum role)role;
         }
     }
     if (layout->count > 0) {
         layout->plan =
-            plan_create(&choice->plans, schema, event->pointer_size, layout->fields, layout->count);
+            plan_create(&choice->plans, schema, event->pointer_size, paths, layout->count);
         choice->forgotten += layout->plan == NULL;
     }
 }

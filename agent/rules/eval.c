@@ -19,13 +19,13 @@ static struct value read_field(struct eval *eval, size_t index)
     if (eval->subject.event == NULL) {
         return eval->subject.cells[source];
     }
-    if (eval->places[source].bytes == NULL) { /* An optional field. */
+    if (eval->places[source].bytes == NULL || eval->places[source].size == PLAN_NO_ELEMENT) {
         return value_null();
     }
     if ((eval->converted >> index & 1) == 0) {
         eval->converted |= UINT32_C(1) << index;
         eval->fields[index] =
-            field_read(eval->layouts[source], eval->places[source], &eval->scratch);
+            field_read_element(eval->layouts[source], eval->places[source], &eval->scratch);
     }
     return eval->fields[index];
 }

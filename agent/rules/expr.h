@@ -3,7 +3,7 @@
 #define RULES_EXPR_H
 
 #include "base/node.h"
-#include "base/value.h"
+#include "schema/field_path.h"
 
 /* What loading knows of a value. Any value may turn out null. */
 enum type {
@@ -79,17 +79,24 @@ enum expr_kind {
 
 struct expr {
     enum expr_kind kind;
-    const struct node *node; /* The YAML value that it stands in. */
+    const struct node *node; /* The YAML value that it stands in, */
+    size_t offset;           /* and the place of its name or operator there. */
     const char *name;        /* Of the field, function or operator, for messages. */
     struct expr **args;
     size_t count;
     size_t height;
     size_t index;
     bool divides_floats; /* An argument's type is float, though its value may be an int. */
+    bool is_refused;     /* A finding has been kept for it, so it is not checked again. */
+    const struct field_path *path;
+    const char *nearest_lookup; /* The map or table that a field `name[2]` may be a slip for. */
     struct value constant;
     const struct function *function;
     const struct constant_map *map;
     struct table_def *table;
 };
+
+/* As node_fail, with the caret at the expression. */
+#define EXPR_FAIL(expr, err, ...) node_fail_at((expr)->node, (expr)->offset, (err), __VA_ARGS__)
 
 #endif

@@ -185,7 +185,7 @@ static bool bind_rule(struct router *router, const struct binding *binding,
         bound->fit = has_layout ? FIT_MISMATCH : FIT_NO_SCHEMA;
         return true;
     }
-    int wanted[RULE_MAX_FIELDS];
+    struct field_path wanted[RULE_MAX_FIELDS];
     int *place_of = arena_array(&router->arena, rule->field_count, sizeof(int));
     bound->place_of = place_of;
     bound->layouts = arena_array(&router->arena, rule->field_count, sizeof(struct schema_field *));
@@ -193,11 +193,13 @@ static bool bind_rule(struct router *router, const struct binding *binding,
         return false;
     }
     for (size_t i = 0; i < rule->field_count; i++) {
-        int index = schema_find_field(schema, rule->fields[i]->name);
-        place_of[i] = index < 0 ? -1 : (int)bound->place_count;
-        if (index >= 0) {
-            wanted[bound->place_count] = index;
-            bound->layouts[bound->place_count++] = &schema->fields[index];
+        struct field_path *path = &wanted[bound->place_count];
+        size_t last = 0;
+        *path = *rule->fields[i]->path;
+        place_of[i] = -1;
+        if (field_path_resolve(path, schema, &last) == FIELD_PATH_FOUND) {
+            place_of[i] = (int)bound->place_count;
+            bound->layouts[bound->place_count++] = &schema->fields[path->steps[last].field];
         }
     }
     if (bound->place_count > 0) {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/log.h"
 #include "rules/loader.h"
+#include "rules/rule_names.h"
 #include "rules/types.h"
 
 struct check {
@@ -14,8 +14,8 @@ struct check {
     bool ok;
     bool changed; /* A slot's type has widened, which may change that of other expressions. */
     size_t schema_count;
-    uint32_t fields_found; /* A bit for each of the rule's fields. */
-    struct suggestion *nearest;
+    struct findings *findings;
+    uint32_t refused; /* A bit for each of the rule's fields that a finding has been kept for. */
 };
 
 static bool report_missing(const struct check *check)
@@ -23,7 +23,7 @@ static bool report_missing(const struct check *check)
     const struct expr *missing = check->typing.missing;
     const struct selector *from = check->from;
     struct error *err = check->typing.err;
-    node_fail(missing->node, err, "'%.80s' is missing from ", missing->name);
+    EXPR_FAIL(missing, err, "'%.80s' is missing from ", missing->name);
     if (check->schema != NULL && from != NULL) {
         error_append(err, "%s/%d version %d", from->provider->alias, check->schema->id,
                      check->schema->version);
@@ -42,13 +42,23 @@ static bool type_of(struct check *check, struct expr *expr, enum type *type)
            (*type != TYPE_MISSING || report_missing(check));
 }
 
+/* The expression is then left out, so that each of its rule's schemas does not blame it anew. */
+static bool keep(struct check *check, struct expr *expr, bool ok)
+{
+    if (!ok && check->findings != NULL && expr != NULL) {
+        expr->is_refused = true;
+    }
+    return findings_keep(check->findings, ok, check->typing.err);
+}
+
 static bool expect(struct check *check, struct expr *expr, unsigned bits, const char *what)
 {
     enum type type = TYPE_NULL;
     return expr == NULL ||
-           (type_of(check, expr, &type) &&
-            (type_fits(type, bits) ||
-             node_fail(expr->node, check->typing.err, "%s, not %s", what, type_name(type))));
+           keep(check, expr,
+                type_of(check, expr, &type) &&
+                    (type_fits(type, bits) || node_fail_at(expr->node, 0, check->typing.err,
+                                                           "%s, not %s", what, type_name(type))));
 }
 
 static bool widen(struct check *check, const struct node *place, const char *name, enum type type,
@@ -58,8 +68,8 @@ static bool widen(struct check *check, const struct node *place, const char *nam
     bool is_loading = check->typing.is_loading;
     if (!type_join(*slot, type, &joined) ||
         (!is_loading && joined != *slot && *slot != TYPE_NULL)) {
-        return node_fail(place, check->typing.err, "%s is %s here but %s elsewhere", name,
-                         type_name(type), type_name(*slot));
+        return node_fail_at(place, 0, check->typing.err, "%s is %s here but %s elsewhere", name,
+                            type_name(type), type_name(*slot));
     }
     if (is_loading && joined != *slot) {
         *slot = joined;
@@ -72,7 +82,8 @@ static bool fill(struct check *check, struct expr *expr, const char *name, enum 
 {
     enum type type = TYPE_NULL;
     return expr == NULL ||
-           (type_of(check, expr, &type) && widen(check, expr->node, name, type, slot));
+           keep(check, expr,
+                type_of(check, expr, &type) && widen(check, expr->node, name, type, slot));
 }
 
 static bool check_value(struct check *check, const struct rule *rule)
@@ -84,12 +95,12 @@ static bool check_value(struct check *check, const struct rule *rule)
         return false;
     }
     if (!type_fits(type, TYPE_BIT(TYPE_INT) | TYPE_BIT(TYPE_FLOAT) | TYPE_BIT(TYPE_DUR))) {
-        return node_fail(place, check->typing.err, "a value is a number or a duration, not %s",
-                         type_name(type));
+        return node_fail_at(place, 0, check->typing.err,
+                            "a value is a number or a duration, not %s", type_name(type));
     }
     if (type == TYPE_DUR && strcmp(metric->options.info.unit, "s") != 0) {
-        return node_fail(place, check->typing.err,
-                         "durations are exported in seconds, so the metric needs 'unit: s'");
+        return node_fail_at(place, 0, check->typing.err,
+                            "durations are exported in seconds, so the metric needs 'unit: s'");
     }
     return widen(check, place, "the value", type == TYPE_DUR ? TYPE_FLOAT : type,
                  &metric->value_type);
@@ -113,44 +124,70 @@ static bool check_expressions(struct check *check)
         ok = expect(check, rule->span->error, TYPE_BIT(TYPE_STR), "an error is null or text") &&
              expect(check, rule->span->trace_name, TYPE_BIT(TYPE_STR), "a span's name is text");
     }
-    return ok && (rule->metric == NULL || check_value(check, rule));
+    return ok && (rule->metric == NULL || keep(check, rule->value, check_value(check, rule)));
+}
+
+static bool fail_unfit_field(const struct check *check, const struct expr *field,
+                             const struct field_path *path, size_t step, enum field_path_fit fit)
+{
+    struct error *err = check->typing.err;
+    const char *name = path->steps[step].name;
+    size_t count = 0;
+    const struct schema_field *members = NULL;
+    switch (fit) {
+    case FIELD_PATH_NEEDS_ELEMENT:
+        return EXPR_FAIL(field, err, "'%.80s' is an array; choose an element, as in %.80s[0]", name,
+                         name);
+    case FIELD_PATH_NEEDS_MEMBER:
+        members = field_path_choices(path, check->schema, step + 1, &count);
+        return EXPR_FAIL(field, err, "'%.80s' is a struct; choose a member, as in %.80s.%.80s",
+                         name, field->name, count > 0 ? members->name : "NAME");
+    case FIELD_PATH_NO_ARRAY:
+        return EXPR_FAIL(field, err, "'%.80s' is not an array", name);
+    case FIELD_PATH_NO_STRUCT:
+        return EXPR_FAIL(field, err, "'%.80s' is not a struct", name);
+    default:
+        return EXPR_FAIL(field, err, "'%.80s' is raw bytes, which only bytes() and u32() can read",
+                         name);
+    }
+}
+
+static bool type_field(struct check *check, size_t index)
+{
+    const struct expr *field = check->typing.rule->fields[index];
+    enum type *type = &check->typing.fields[index];
+    struct field_path path = *field->path;
+    size_t step = 0;
+    enum field_path_fit fit = field_path_resolve(&path, check->schema, &step);
+    *type = TYPE_NULL;
+    if ((check->refused >> index & 1) != 0) {
+        return true;
+    }
+    if (fit == FIELD_PATH_FOUND) {
+        *type = (enum type)check->schema->fields[path.steps[step].field].element_type;
+    } else if (fit == FIELD_PATH_MISSING) {
+        *type = TYPE_MISSING;
+    } else {
+        return keep(check, NULL, fail_unfit_field(check, field, &path, step, fit));
+    }
+    return true;
 }
 
 static bool check_schema(struct check *check, const struct schema *schema)
 {
-    const struct rule *rule = check->typing.rule;
     check->schema = schema;
-    for (size_t i = 0; i < rule->field_count; i++) {
-        int index = schema_find_field(schema, rule->fields[i]->name);
-        check->typing.fields[i] =
-            index < 0 ? TYPE_MISSING : (enum type)schema_field_type(&schema->fields[index]);
-        if (check->typing.fields[i] == TYPE_NULL) {
-            return node_fail(rule->fields[i]->node, check->typing.err,
-                             "'%s' is an array, a struct or raw bytes, which rules cannot read",
-                             rule->fields[i]->name);
+    for (size_t i = 0; i < check->typing.rule->field_count; i++) {
+        if (!type_field(check, i)) {
+            return false;
         }
     }
     return check_expressions(check);
 }
 
-static const struct slots *cells_of(const struct selector *from)
-{
-    if (from->kind <= SELECT_NAME) {
-        return NULL;
-    }
-    return from->span != NULL ? &from->span->variables : &from->table->columns;
-}
-
-static bool selects(const struct selector *from, const struct schema *schema)
-{
-    return from->kind == SELECT_IDS && !schema->layout_unknown && schema->id >= from->first_id &&
-           schema->id <= from->last_id;
-}
-
 static void visit_for_types(void *context, const struct schema *schema)
 {
     struct check *check = context;
-    if (check->ok && selects(check->from, schema)) {
+    if (check->ok && selector_has_schema(check->from, schema)) {
         check->schema_count++;
         check->ok = check_schema(check, schema);
     }
@@ -159,7 +196,7 @@ static void visit_for_types(void *context, const struct schema *schema)
 static bool check_types(struct check *check, const struct selector *from)
 {
     const struct rule *rule = check->typing.rule;
-    const struct slots *cells = cells_of(from);
+    const struct slots *cells = selector_cells(from);
     check->from = from;
     check->typing.source = from->kind;
     check->schema_count = 0;
@@ -173,123 +210,32 @@ static bool check_types(struct check *check, const struct selector *from)
     for (size_t i = 0; i < rule->field_count; i++) {
         int cell = cells == NULL ? -1 : slots_find(cells, rule->fields[i]->name);
         enum type otherwise = cells == NULL ? TYPE_ANY : TYPE_MISSING;
+        otherwise = (check->refused >> i & 1) != 0 ? TYPE_NULL : otherwise;
         check->typing.fields[i] = cell >= 0 ? cells->types[cell] : otherwise;
     }
     return check_expressions(check);
-}
-
-static void offer_name(struct check *check, const char *name)
-{
-    const struct rule *rule = check->typing.rule;
-    if (check->nearest != NULL) {
-        suggestion_offer(check->nearest, name);
-    }
-    for (size_t i = 0; i < rule->field_count; i++) {
-        check->fields_found |= (uint32_t)(strcmp(rule->fields[i]->name, name) == 0) << i;
-    }
-}
-
-static void visit_for_names(void *context, const struct schema *schema)
-{
-    struct check *check = context;
-    if (selects(check->from, schema)) {
-        check->schema_count++;
-        for (size_t i = 0; i < schema->top_count; i++) {
-            offer_name(check, schema->fields[i].name);
-        }
-    }
-}
-
-/* Goes through the field names of all the rule's sources. Returns the first selector whose events
- * have no known schema, and so may have any field. */
-static const struct selector *offer_names(struct check *check)
-{
-    const struct selector *unknown = NULL;
-    check->fields_found = 0;
-    for (const struct selector *from = check->typing.rule->selectors; from != NULL;
-         from = from->next) {
-        const struct slots *cells = cells_of(from);
-        check->from = from;
-        check->schema_count = 0;
-        for (size_t i = 0; cells != NULL && i < cells->count; i++) {
-            offer_name(check, cells->names[i]);
-        }
-        if (cells == NULL) {
-            catalog_visit_schemas(check->catalog, &from->provider->guid, visit_for_names, check);
-            unknown = unknown == NULL && check->schema_count == 0 ? from : unknown;
-        }
-    }
-    return unknown;
-}
-
-static void visit_any_event(void *context, const struct schema *schema)
-{
-    for (size_t i = 0; i < schema->top_count; i++) {
-        offer_name(context, schema->fields[i].name);
-    }
-}
-
-/* Rules share expressions such as `ProcessID ?? ProcessId`, so a field of the pack's other events
- * is no slip. Where it lacks its `??`, the check of types says so. */
-static void offer_packs_names(struct check *check)
-{
-    const struct pack *pack = check->typing.rule->pack;
-    for (size_t i = 0; check->typing.rule->has_alternative_fields && i < pack->provider_count;
-         i++) {
-        catalog_visit_schemas(check->catalog, &pack->providers[i].guid, visit_any_event, check);
-    }
-}
-
-static bool check_names(struct check *check)
-{
-    const struct rule *rule = check->typing.rule;
-    const struct selector *unknown = offer_names(check);
-    offer_packs_names(check);
-    if (unknown != NULL && unknown->kind == SELECT_IDS) {
-        struct error note;
-        node_fail(unknown->node, &note,
-                  "no schema is known for event %d of %s, so this rule is checked only when a "
-                  "trace brings one; --manifest supplies it sooner, and "
-                  "TraceLogging events are selected by name",
-                  unknown->first_id, unknown->provider->name);
-        log_warning("%s", note.message);
-    }
-    for (size_t i = 0; unknown == NULL && i < rule->field_count; i++) {
-        if ((check->fields_found >> i & 1) == 0) {
-            const struct expr *field = rule->fields[i];
-            struct suggestion nearest = suggestion_for(field->name);
-            check->nearest = &nearest;
-            offer_names(check);
-            check->nearest = NULL;
-            node_fail(field->node, check->typing.err, "unknown field '%.80s'", field->name);
-            suggestion_append(&nearest, check->typing.err);
-            bool may_be_text = strcmp(field->node->text, field->name) == 0 &&
-                               (field->node->quoted || nearest.best == NULL);
-            return may_be_text &&
-                   error_append(check->typing.err, " (constant text is written \"'%.40s'\")",
-                                field->name);
-        }
-    }
-    return true;
 }
 
 bool rule_check_all(struct ruleset *set, const struct catalog *catalog, struct error *err)
 {
     struct check check = {.typing = {.is_loading = true, .err = err},
                           .catalog = catalog,
+                          .findings = set->findings,
                           .ok = true,
                           .changed = true};
+    uint32_t unknown[RULESET_MAX_RULES] = {0};
     for (const struct rule *rule = set->rules; check.ok && rule != NULL; rule = rule->next) {
-        check.typing.rule = rule;
-        check.ok = check_names(&check);
+        check.ok = rule->is_broken ||
+                   rule_names_check(rule, catalog, set->findings, &unknown[rule->index], err);
     }
     /* A type only ever widens, and at most three times, so this ends. */
     while (check.ok && check.changed) {
         check.changed = false;
         for (const struct rule *rule = set->rules; check.ok && rule != NULL; rule = rule->next) {
             check.typing.rule = rule;
-            for (const struct selector *from = rule->selectors; check.ok && from != NULL;
-                 from = from->next) {
+            check.refused = unknown[rule->index];
+            for (const struct selector *from = rule->is_broken ? NULL : rule->selectors;
+                 check.ok && from != NULL; from = from->next) {
                 check.ok = check_types(&check, from);
             }
         }

@@ -29,13 +29,13 @@ const char *type_name(enum type type)
 
 static bool mismatch(const struct typing *typing, const struct expr *expr, enum type a, enum type b)
 {
-    return node_fail(expr->node, typing->err, "'%s' cannot combine %s and %s", expr->name,
-                     type_name(a), type_name(b));
+    return EXPR_FAIL(expr, typing->err, "'%s' cannot combine %s and %s", expr->name, type_name(a),
+                     type_name(b));
 }
 
 static bool unfit(const struct typing *typing, const struct expr *expr, enum type type)
 {
-    return node_fail(expr->node, typing->err, "'%s' does not take %s", expr->name, type_name(type));
+    return EXPR_FAIL(expr, typing->err, "'%s' does not take %s", expr->name, type_name(type));
 }
 
 static bool join(const struct typing *typing, const struct expr *expr, enum type a, enum type b,
@@ -70,6 +70,9 @@ static enum type type_of_header(const struct typing *typing, enum header header)
 
 static enum type type_of_leaf(struct typing *typing, const struct expr *expr)
 {
+    if (expr->is_refused) {
+        return TYPE_NULL;
+    }
     enum type type = (enum type)expr->constant.type;
     if (expr->kind == EXPR_FIELD) {
         type = typing->fields[expr->index];
@@ -93,8 +96,9 @@ static bool type_of_list(struct typing *typing, struct expr *list, enum type *ty
         }
         if (item == TYPE_MISSING) {
             *type = item;
-        } else if (!join(typing, list, *type, item, type)) {
-            return false;
+        } else if (!type_join(*type, item, type)) {
+            return EXPR_FAIL(list->args[i], typing->err, "a list cannot combine %s and %s",
+                             type_name(*type), type_name(item));
         }
     }
     return true;
@@ -110,8 +114,8 @@ static bool type_of_argument(struct typing *typing, struct expr *expr, size_t in
     if (takes_list && argument->kind == EXPR_LIST) {
         return type_of_list(typing, argument, type);
     }
-    if (takes_list && expr->kind == EXPR_IN) {
-        return node_fail(expr->node, typing->err, "'in' needs a list, as in [1, 2]");
+    if (takes_list && expr->kind == EXPR_IN && !argument->is_refused) {
+        return EXPR_FAIL(argument, typing->err, "'in' needs a list, as in [1, 2]");
     }
     return type_of_expr(typing, argument, type);
 }
@@ -122,7 +126,7 @@ static bool type_of_lookup(const struct typing *typing, const struct expr *expr,
     const enum type *key = expr->kind == EXPR_MAP ? &expr->map->key_type : expr->table->key.types;
     for (size_t i = 0; i < expr->count; i++) {
         if (key[i] != TYPE_NULL && key[i] != TYPE_ANY && !type_fits(args[i], TYPE_BIT(key[i]))) {
-            return node_fail(expr->node, typing->err, "the key of %s is %s, not %s", expr->name,
+            return EXPR_FAIL(expr->args[i], typing->err, "the key of %s is %s, not %s", expr->name,
                              type_name(key[i]), type_name(args[i]));
         }
     }
@@ -136,12 +140,14 @@ static bool type_of_call(const struct typing *typing, const struct expr *expr,
 {
     const struct function *function = expr->function;
     if (function->form == FUNCTION_NEEDS_EVENT && typing->source > SELECT_NAME) {
-        return node_fail(expr->node, typing->err, "%s needs an event, so use it in a step's 'set'",
+        return EXPR_FAIL(expr, typing->err,
+                         "%s needs an event's clock or payload, so use it in a step's 'set'",
                          expr->name);
     }
     for (size_t i = 0; i < expr->count; i++) {
         if (!type_fits(args[i], function->accepts[i])) {
-            unfit(typing, expr, args[i]);
+            EXPR_FAIL(expr->args[i], typing->err, "'%s' does not take %s", expr->name,
+                      type_name(args[i]));
             return expr->count == 1 ? false : error_append(typing->err, " as value %zu", i + 1);
         }
     }
@@ -210,11 +216,10 @@ static bool type_of_operation(const struct typing *typing, struct expr *expr, co
 
 bool type_of_expr(struct typing *typing, struct expr *expr, enum type *type)
 {
-    if (expr->kind == EXPR_LIST) {
-        return node_fail(expr->node, typing->err,
-                         "a list can only follow 'in' or be glob's patterns");
+    if (expr->kind == EXPR_LIST && !expr->is_refused) {
+        return EXPR_FAIL(expr, typing->err, "a list can only follow 'in' or be glob's patterns");
     }
-    if (expr->count == 0) {
+    if (expr->count == 0 || expr->is_refused) {
         *type = type_of_leaf(typing, expr);
         return true;
     }

@@ -14,7 +14,8 @@ struct step {
 struct target {
     uint64_t offset; /* From the end of the step before. */
     uint64_t size;
-    uint16_t steps; /* Those to take first. */
+    const struct field_path *part; /* The way into the field, unless all of it is wanted. */
+    uint16_t steps;                /* Those to take first. */
     uint8_t place;
     bool is_step; /* The last of them is the field itself. */
 };
@@ -42,19 +43,38 @@ static size_t count_steps(const struct schema *schema, uint8_t pointer_size, siz
     return count;
 }
 
-static size_t count_reached_fields(const int *fields, size_t count)
+static size_t count_reached_fields(const struct field_path *paths, size_t count)
 {
     size_t reached = 0;
     for (size_t i = 0; i < count; i++) {
-        reached = (size_t)fields[i] >= reached ? (size_t)fields[i] + 1 : reached;
+        size_t field = paths[i].steps[0].field;
+        reached = field >= reached ? field + 1 : reached;
     }
     return reached;
 }
 
-const struct plan *plan_create(struct arena *arena, const struct schema *schema,
-                               uint8_t pointer_size, const int *fields, size_t count)
+/* Adds those targets within a top-level field that are parts of it, or those that are not. */
+static bool add_targets(struct plan *plan, struct arena *arena, struct target target,
+                        const struct field_path *paths, size_t count, size_t field, bool parts)
 {
-    size_t reached = count_reached_fields(fields, count);
+    for (target.place = 0; target.place < count; target.place++) {
+        const struct field_path *path = &paths[target.place];
+        if (path->steps[0].field != field || field_path_is_plain(path) == parts) {
+            continue;
+        }
+        target.part = parts ? (const void *)arena_copy(arena, path, sizeof *path) : NULL;
+        if (parts && target.part == NULL) {
+            return false;
+        }
+        plan->targets[plan->target_count++] = target;
+    }
+    return true;
+}
+
+const struct plan *plan_create(struct arena *arena, const struct schema *schema,
+                               uint8_t pointer_size, const struct field_path *paths, size_t count)
+{
+    size_t reached = count_reached_fields(paths, count);
     assert(count <= PLAN_MAX_FIELDS && reached <= schema->top_count);
     struct plan *plan = arena_alloc(arena, sizeof *plan + count * sizeof(struct target));
     struct step *steps =
@@ -66,15 +86,14 @@ const struct plan *plan_create(struct arena *arena, const struct schema *schema,
 
     struct target next = {0};
     for (size_t index = 0; index < reached; index++) {
+        if (!add_targets(plan, arena, next, paths, count, index, true)) {
+            return NULL;
+        }
         next.is_step = is_step(&schema->fields[index], pointer_size, &next.size);
         if (next.is_step) {
             steps[next.steps++] = (struct step){next.offset, (uint16_t)index};
         }
-        for (next.place = 0; next.place < count; next.place++) {
-            if ((size_t)fields[next.place] == index) {
-                plan->targets[plan->target_count++] = next;
-            }
-        }
+        add_targets(plan, arena, next, paths, count, index, false);
         next.offset = next.is_step ? 0 : next.offset + next.size;
     }
     return plan;
@@ -98,6 +117,20 @@ static bool take_step(struct walk *walk, const struct step *step, struct field_p
     return walk_field(walk, step->field, place);
 }
 
+/* Leaves the walk where it was. */
+static struct field_place find_part(struct walk *walk, const struct target *target)
+{
+    struct cursor payload = walk->payload;
+    size_t steps_left = walk->steps_left;
+    struct field_place place = {NULL, 0};
+    bool is_intact = target->offset <= payload.left &&
+                     cursor_take(&walk->payload, (size_t)target->offset) != NULL &&
+                     walk_into(walk, target->part, &place);
+    walk->payload = payload;
+    walk->steps_left = steps_left;
+    return is_intact ? place : (struct field_place){NULL, 0};
+}
+
 /* Not inlined, so that a plan without steps does not pay for the walk's stack frame. */
 __attribute__((noinline)) static void locate_by_walking(const struct plan *plan, size_t first,
                                                         struct cursor payload,
@@ -115,6 +148,8 @@ __attribute__((noinline)) static void locate_by_walking(const struct plan *plan,
         }
         if (!intact) {
             places[target->place] = (struct field_place){NULL, 0};
+        } else if (target->part != NULL) {
+            places[target->place] = find_part(&walk, target);
         } else if (target->is_step) {
             places[target->place] = last;
         } else {
@@ -128,7 +163,7 @@ void plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
 {
     for (size_t i = 0; i < plan->target_count; i++) {
         const struct target *target = &plan->targets[i];
-        if (target->steps != 0) {
+        if (target->steps != 0 || target->part != NULL) {
             locate_by_walking(plan, i, cursor_over(payload, size), places);
             return;
         }

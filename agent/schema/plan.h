@@ -3,9 +3,12 @@
 #define SCHEMA_PLAN_H
 
 #include "base/arena.h"
-#include "schema/schema.h"
+#include "schema/field_path.h"
 
 enum { PLAN_MAX_FIELDS = 64 };
+
+/* The size of a place that is past the last element of an intact array. */
+#define PLAN_NO_ELEMENT SIZE_MAX
 
 struct plan;
 
@@ -15,12 +18,12 @@ struct field_place {
     size_t size;
 };
 
-/* `fields` holds `count` indexes of top-level fields, in any order. The plan lives in `arena`.
+/* `paths` holds `count` resolved paths, in any order. The plan lives in `arena`.
  * Returns NULL when memory runs out. */
 const struct plan *plan_create(struct arena *arena, const struct schema *schema,
-                               uint8_t pointer_size, const int *fields, size_t count);
+                               uint8_t pointer_size, const struct field_path *paths, size_t count);
 
-/* Fills places[i] for fields[i]. It neither allocates nor converts. */
+/* Fills places[i] for paths[i]. It neither allocates nor converts. */
 void plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
                  struct field_place *places);
 

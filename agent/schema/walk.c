@@ -234,6 +234,58 @@ bool walk_field(struct walk *walk, size_t index, struct field_place *place)
 }
 /* NOLINTEND(misc-no-recursion) */
 
+enum seek { SEEK_FOUND, SEEK_PAST_LAST, SEEK_BROKEN };
+
+static enum seek seek_element(struct walk *walk, const struct field_step *step)
+{
+    const struct schema_field *field = &walk->schema->fields[step->field];
+    bool fills_rest = field->count.kind == EXTENT_REST;
+    if (!fills_rest && step->element >= walk_extent(walk, field->count)) {
+        return walk->payload.overrun ? SEEK_BROKEN : SEEK_PAST_LAST;
+    }
+    struct field_place passed;
+    uint64_t size = 0;
+    if (fixed_element_size(field, walk->pointer_size, &size)) {
+        if (!take(walk, step->element * size, &passed)) {
+            return fills_rest ? SEEK_PAST_LAST : SEEK_BROKEN;
+        }
+    } else {
+        for (size_t i = 0; i < step->element && !(fills_rest && walk->payload.left == 0); i++) {
+            if (!walk_element(walk, step->field, &passed)) {
+                return SEEK_BROKEN;
+            }
+        }
+    }
+    return fills_rest && walk->payload.left == 0 ? SEEK_PAST_LAST : SEEK_FOUND;
+}
+
+static bool seek_member(struct walk *walk, size_t parent, size_t member)
+{
+    struct field_place passed;
+    for (size_t i = walk->schema->fields[parent].first_member; i < member; i++) {
+        if (!walk_field(walk, i, &passed)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool walk_into(struct walk *walk, const struct field_path *path, struct field_place *place)
+{
+    for (size_t i = 0; i < path->length; i++) {
+        const struct field_step *step = &path->steps[i];
+        if (i > 0 && !seek_member(walk, path->steps[i - 1].field, step->field)) {
+            return false;
+        }
+        enum seek seek = step->has_element ? seek_element(walk, step) : SEEK_FOUND;
+        if (seek != SEEK_FOUND) {
+            *place = (struct field_place){walk->payload.next, PLAN_NO_ELEMENT};
+            return seek == SEEK_PAST_LAST;
+        }
+    }
+    return walk_element(walk, path->steps[path->length - 1].field, place);
+}
+
 size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit)
 {
     if (unit == 1) {

@@ -29,6 +29,9 @@ bool walk_field(struct walk *walk, size_t index, struct field_place *place);
 /* The same for one element, if the field is an array. */
 bool walk_element(struct walk *walk, size_t index, struct field_place *place);
 
+/* Goes into the top-level field at the cursor, along a resolved path. False as above. */
+bool walk_into(struct walk *walk, const struct field_path *path, struct field_place *place);
+
 /* The value of a count or length that is fixed, in a field, or in a prefix, which it passes. */
 uint64_t walk_extent(struct walk *walk, struct extent extent);
 

@@ -70,7 +70,8 @@ const char *fixture_decode(const struct schema *schema, uint8_t pointer_size, st
     struct arena arena = {0};
     struct buffer out = {0};
     for (int i = 0; i < (int)schema->top_count; i++) {
-        const struct plan *plan = plan_create(&arena, schema, pointer_size, &i, 1);
+        struct field_path path = {1, {{.field = (uint16_t)i}}};
+        const struct plan *plan = plan_create(&arena, schema, pointer_size, &path, 1);
         assert_non_null(plan);
         struct field_place place;
         plan_locate(plan, bytes, payload.left, &place);

@@ -135,7 +135,11 @@ static void locates_fields_in_any_order_without_allocating(void **state)
         load_schema(catalog, MANIFEST_OF(DATA("p", "Pointer", "") DATA("s", "AnsiString", "")
                                              COUNT DATA("t", "AnsiString", "") LAST));
     static const uint8_t payload[] = "ppppab\0nnnnc\0z";
-    static const int fields[] = {4, 1, 0, 2, 1};
+    static const struct field_path fields[] = {{1, {{.field = 4}}},
+                                               {1, {{.field = 1}}},
+                                               {1, {{.field = 0}}},
+                                               {1, {{.field = 2}}},
+                                               {1, {{.field = 1}}}};
     static const size_t offsets[] = {13, 4, 0, 7, 4};
     static const size_t sizes[] = {1, 2, 4, 4, 2};
     struct arena arena = {0};

@@ -151,6 +151,7 @@ static bool read_scalar(struct parser *parser, struct node *node)
     }
     bool ok = parser->event.data.scalar.style != YAML_DOUBLE_QUOTED_SCALAR_STYLE ||
               check_escapes(node, length, parser->err);
+    node->is_refused = !ok;
     return findings_keep(parser->findings, ok, parser->err) && advance(parser);
 }
 

@@ -23,6 +23,7 @@ struct error_place {
     uint16_t prefix_length; /* and the cause follows after this many bytes. */
     uint32_t line;
     uint32_t column;
+    bool is_sequel;    /* It only follows from a mistake that has been reported. */
     char excerpt[288]; /* Two whole lines, the file's and a caret, or nothing. */
 };
 

@@ -38,6 +38,9 @@ bool findings_keep(struct findings *findings, bool ok, const struct error *err)
         return ok;
     }
     findings->offered++;
+    if (err->place.is_sequel) {
+        return true;
+    }
     for (size_t i = 0; i < findings->count; i++) {
         if (strcmp(item(findings, i)->message, err->message) == 0) {
             return true;

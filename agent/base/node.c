@@ -57,6 +57,7 @@ bool node_wrap(const struct node *node, struct error *err)
         error_append(err, ":%" PRIu32 ":%" PRIu32, node->line, node->column);
     }
     err->place.prefix_length = (uint16_t)(strlen(err->message) + strlen(": "));
+    err->place.is_sequel = node->is_refused;
     err->place.line = node->line;
     err->place.column = node->column;
     error_append(err, ": %s", cause.message);

@@ -25,6 +25,7 @@ struct node {
     const char *written; /* If variables were expanded in `text`, what errors show in its stead. */
     enum node_kind kind;
     bool quoted;
+    bool is_refused;     /* A finding has been kept for its text, so others would be sequels. */
     size_t count;        /* Items of a list, or pairs of a map. */
     struct node **keys;  /* A map's, all scalars. */
     struct node **items; /* A list's items, or a map's values. */

@@ -227,12 +227,17 @@ static bool check_operands(const struct command *command, const struct invocatio
 static bool build_config(struct invocation *invocation, struct error *err)
 {
     const char *path = invocation->values[FLAG_CONFIG];
-    bool ok = path == NULL || config_load(&invocation->config, path, err);
+    struct findings *findings = invocation->config.findings;
+    bool ok =
+        path == NULL || findings_keep(findings, config_load(&invocation->config, path, err), err);
     for (size_t i = 0; i < invocation->given_count; i++) {
         const struct given_flag *given = &invocation->given[i];
         for (size_t flag = FLAG_PACK; ok && flag <= FLAG_OTLP; flag++) {
             ok = given->spec != &specs[flag] ||
-                 config_apply_flag(&invocation->config, specs[flag].name, given->value, err);
+                 findings_keep(
+                     findings,
+                     config_apply_flag(&invocation->config, specs[flag].name, given->value, err),
+                     err);
         }
     }
     return ok;
@@ -243,6 +248,7 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
 {
     *invocation = (struct invocation){0};
     config_init(&invocation->config);
+    invocation->config.findings = command->collects_findings ? &invocation->findings : NULL;
     invocation->given = arena_array(&invocation->config.arena, count, sizeof *invocation->given);
     invocation->files = arena_array(&invocation->config.arena, count, sizeof(char *));
     if (invocation->given == NULL || invocation->files == NULL) {
@@ -262,11 +268,13 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
         invocation->values[flag] = invocation_value(invocation, specs[flag].name, 0);
     }
     return check_operands(command, invocation, err) && check_format(command, invocation, err) &&
-           build_config(invocation, err) && check_output(command, invocation, err);
+           (build_config(invocation, err) || invocation->findings.is_cut) &&
+           check_output(command, invocation, err);
 }
 
 void arguments_release(struct invocation *invocation)
 {
+    findings_deinit(&invocation->findings);
     config_deinit(&invocation->config);
 }
 

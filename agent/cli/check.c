@@ -8,20 +8,47 @@ static void write_count(struct buffer *out, size_t count, const char *thing, con
     buffer_printf(out, "%zu %s%s%s", count, thing, count == 1 ? "" : "s", after);
 }
 
+static bool print_summary(const struct ruleset *rules, struct error *err)
+{
+    struct ruleset_size size = ruleset_measure(rules);
+    struct buffer text = {0};
+    buffer_append_text(&text, "OK: ");
+    write_count(&text, size.packs, "pack", " with ");
+    write_count(&text, size.metrics, "metric", ", ");
+    write_count(&text, size.spans, "span", " and ");
+    write_count(&text, size.tables, "table", "\n");
+    return output_write(NULL, &text, err);
+}
+
+static bool print_findings(const struct findings *findings, struct error *err)
+{
+    struct buffer text = {0};
+    findings_write(findings, &text);
+    bool ok = !text.failed || error_no_memory(err);
+    if (ok && text.length > 0) {
+        (void)fputs(text.data, stderr);
+    }
+    buffer_deinit(&text);
+    return ok;
+}
+
+static bool check_count(const struct findings *findings, struct error *err)
+{
+    if (findings->is_cut) {
+        return error_set(err, ERROR_KIND_USAGE, "stopped after %zu mistakes", findings->count);
+    }
+    return findings->count == 0 || error_set(err, ERROR_KIND_USAGE, "found %zu mistake%s",
+                                             findings->count, findings->count == 1 ? "" : "s");
+}
+
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {
+    struct findings *findings = invocation->config.findings;
     struct setup setup;
-    bool ok = setup_init(&setup, &invocation->config, SETUP_FOR_CHECK, err);
-    if (ok) {
-        struct ruleset_size size = ruleset_measure(setup.rules);
-        struct buffer text = {0};
-        buffer_append_text(&text, "OK: ");
-        write_count(&text, size.packs, "pack", " with ");
-        write_count(&text, size.metrics, "metric", ", ");
-        write_count(&text, size.spans, "span", " and ");
-        write_count(&text, size.tables, "table", "\n");
-        ok = output_write(NULL, &text, err);
-    }
+    bool is_done =
+        findings_keep(findings, setup_init(&setup, &invocation->config, SETUP_FOR_CHECK, err), err);
+    bool ok = print_findings(findings, err) && (is_done || findings->is_cut) &&
+              check_count(findings, err) && print_summary(setup.rules, err);
     setup_deinit(&setup);
     return ok ? EXIT_CODE_DONE : exit_code_for(err);
 }
@@ -30,12 +57,14 @@ const struct command check_command = {
     .name = "check",
     .operands = "",
     .purpose = "Validate a configuration and its packs",
-    .details = "Names and types are checked against every known schema. It opens no trace and no\n"
-               "connection, and exits with 2 if something is wrong.\n"
-               "\n"
-               "Example: etwmeter check --config etwmeter.yaml --pack billing.yaml\n",
+    .details =
+        "Names and types are checked against every known schema. It opens no trace and no\n"
+        "connection. It shows every mistake with its line, and exits with 2 if there is one.\n"
+        "\n"
+        "Example: etwmeter check --config etwmeter.yaml --pack billing.yaml\n",
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |
              FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_TMF) | FLAG_BIT(FLAG_LISTEN) |
              FLAG_BIT(FLAG_OTLP),
+    .collects_findings = true,
     .run = run,
 };

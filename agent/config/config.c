@@ -26,41 +26,61 @@ void config_deinit(struct config *config)
     arena_deinit(&config->arena);
 }
 
+static bool add_path(struct config *config, const struct node *entry, const char **paths,
+                     size_t *count, struct error *err)
+{
+    bool ok = entry_has_room(entry, *count, CONFIG_MAX_MANIFESTS, err) &&
+              entry_read_path(&config->arena, entry, &paths[*count], err) &&
+              entry_check_exists(entry, paths[*count], err);
+    *count += ok;
+    return ok;
+}
+
 static bool add_manifest(struct config *config, const struct node *entry, struct error *err)
 {
-    return entry_has_room(entry, config->manifest_count, CONFIG_MAX_MANIFESTS, err) &&
-           entry_read_path(&config->arena, entry, &config->manifests[config->manifest_count],
-                           err) &&
-           entry_check_exists(entry, config->manifests[config->manifest_count++], err);
+    return add_path(config, entry, config->manifests, &config->manifest_count, err);
 }
 
 static bool add_tmf(struct config *config, const struct node *entry, struct error *err)
 {
-    return entry_has_room(entry, config->tmf_count, CONFIG_MAX_MANIFESTS, err) &&
-           entry_read_path(&config->arena, entry, &config->tmfs[config->tmf_count], err) &&
-           entry_check_exists(entry, config->tmfs[config->tmf_count++], err);
+    return add_path(config, entry, config->tmfs, &config->tmf_count, err);
+}
+
+/* An entry that fails is left out, so that loading does not meet its mistake again. */
+static bool add_pack(struct config *config, const struct node *entry, struct error *err)
+{
+    size_t count = config->pack_count;
+    bool ok = packs_add(config, entry, err);
+    if (!ok && config->pack_count > count) {
+        config->packs[--config->pack_count] = (struct pack_request){0};
+    }
+    return ok;
 }
 
 static bool add_each(struct config *config, const struct node *list,
                      bool (*add)(struct config *, const struct node *, struct error *),
                      struct error *err)
 {
-    for (size_t i = 0; i < node_list_count(list); i++) {
-        if (!add(config, node_list_item(list, i), err)) {
-            return false;
-        }
+    bool ok = true;
+    for (size_t i = 0; ok && i < node_list_count(list); i++) {
+        ok = findings_keep(config->findings, add(config, node_list_item(list, i), err), err);
     }
-    return true;
+    return ok;
 }
 
 static bool read_limits(struct config *config, const struct node *limits, struct error *err)
 {
     static const char *const keys[] = {"memory", "series", "reorder", NULL};
-    return node_check_map(limits, keys, err) &&
-           node_read_duration(node_get(limits, "reorder"), 0, NS_PER_MINUTE, &config->reorder_ns,
-                              err) &&
-           node_read_uint(node_get(limits, "memory"), 16 * MIB, MIB * MIB, &config->memory_bytes,
-                          err) &&
+    struct findings *findings = config->findings;
+    return findings_check_map(findings, limits, keys, err) &&
+           findings_keep(findings,
+                         node_read_duration(node_get(limits, "reorder"), 0, NS_PER_MINUTE,
+                                            &config->reorder_ns, err),
+                         err) &&
+           findings_keep(findings,
+                         node_read_uint(node_get(limits, "memory"), 16 * MIB, MIB * MIB,
+                                        &config->memory_bytes, err),
+                         err) &&
            node_read_uint(node_get(limits, "series"), 1, 10000000, &config->series_limit, err);
 }
 
@@ -69,28 +89,34 @@ static bool read_exporters(struct config *config, const struct node *node, struc
     static const char *const keys[] = {"prometheus", "otlp", NULL};
     const struct node *prometheus = node_get(node, "prometheus");
     const struct node *otlp = node_get(node, "otlp");
-    return node_check_map(node, keys, err) &&
-           (prometheus == NULL || config_prometheus_read(config, prometheus, err)) &&
-           (otlp == NULL || config_otlp_read(config, otlp, err));
+    return findings_check_map(config->findings, node, keys, err) &&
+           (prometheus == NULL ||
+            findings_keep(config->findings, config_prometheus_read(config, prometheus, err),
+                          err)) &&
+           (otlp == NULL ||
+            findings_keep(config->findings, config_otlp_read(config, otlp, err), err));
 }
 
 bool config_load(struct config *config, const char *path, struct error *err)
 {
     static const char *const keys[] = {"packs",  "manifests", "tmf",       "sessions",
                                        "limits", "resource",  "exporters", NULL};
-    struct node *root = document_load(&config->arena, path, err);
+    struct findings *findings = config->findings;
+    struct node *root = document_read(&config->arena, path, true, findings, err);
     if (node_get(root, "pack") != NULL && node_get(root, "providers") != NULL) {
         return node_fail(root, err, "this is a pack, not a configuration; give it with --pack");
     }
-    return root != NULL && node_check_map(root, keys, err) &&
-           expansion_apply(root, &config->arena, err) &&
-           sessions_read(config, node_get(root, "sessions"), err) &&
-           add_each(config, node_get(root, "packs"), packs_add, err) &&
+    return root != NULL && findings_check_map(findings, root, keys, err) &&
+           expansion_apply(root, &config->arena, findings, err) &&
+           findings_keep(findings, sessions_read(config, node_get(root, "sessions"), err), err) &&
+           add_each(config, node_get(root, "packs"), add_pack, err) &&
            add_each(config, node_get(root, "manifests"), add_manifest, err) &&
            add_each(config, node_get(root, "tmf"), add_tmf, err) &&
-           read_limits(config, node_get(root, "limits"), err) &&
-           entry_read_pairs(node_get(root, "resource"), config->resource, &config->resource_count,
-                            err) &&
+           findings_keep(findings, read_limits(config, node_get(root, "limits"), err), err) &&
+           findings_keep(findings,
+                         entry_read_pairs(node_get(root, "resource"), config->resource,
+                                          &config->resource_count, err),
+                         err) &&
            read_exporters(config, node_get(root, "exporters"), err);
 }
 
@@ -103,7 +129,7 @@ bool config_apply_flag(struct config *config, const char *flag, const char *valu
     }
     *node = (struct node){.file = flag, .text = value};
     if (strcmp(flag, "--pack") == 0) {
-        return packs_add(config, node, err);
+        return add_pack(config, node, err);
     }
     if (strcmp(flag, "--manifest") == 0) {
         return add_manifest(config, node, err);

@@ -13,6 +13,7 @@ enum { MAX_VALUE_BYTES = 64 * 1024 };
 struct expansion {
     struct arena *arena;
     struct map done; /* An alias leads to a node a second time. */
+    struct findings *findings;
     struct error *err;
 };
 
@@ -119,11 +120,13 @@ static bool expand_scalar(struct expansion *expansion, struct node *node)
                                node_fail(node, expansion->err, "the value is longer than %d KiB",
                                          MAX_VALUE_BYTES / 1024));
     if (ok) {
+        node->written = strstr(node->text, "${") != NULL ? node->text : NULL;
         node->text = out.failed ? NULL : arena_copy(expansion->arena, out.data, out.length);
         ok = node->text != NULL || error_no_memory(expansion->err);
     }
     buffer_deinit(&out);
-    return ok;
+    node->is_refused |= !ok;
+    return findings_keep(expansion->findings, ok, expansion->err);
 }
 
 static bool expand(struct expansion *expansion, struct node *node)
@@ -142,9 +145,10 @@ static bool expand(struct expansion *expansion, struct node *node)
                : error_no_memory(expansion->err);
 }
 
-bool expansion_apply(struct node *root, struct arena *arena, struct error *err)
+bool expansion_apply(struct node *root, struct arena *arena, struct findings *findings,
+                     struct error *err)
 {
-    struct expansion expansion = {.arena = arena, .err = err};
+    struct expansion expansion = {.arena = arena, .findings = findings, .err = err};
     map_init(&expansion.done, 0);
     bool ok = expand(&expansion, root);
     map_deinit(&expansion.done);

@@ -4,9 +4,10 @@
 #define CONFIG_EXPANSION_H
 
 #include "base/arena.h"
-#include "base/node.h"
+#include "base/findings.h"
 
-bool expansion_apply(struct node *root, struct arena *arena, struct error *err);
+bool expansion_apply(struct node *root, struct arena *arena, struct findings *findings,
+                     struct error *err);
 
 /* A path that stands in `place`, as seen from the current folder. NULL when memory runs out. */
 const char *expansion_resolve_path(const struct node *place, const char *path, struct arena *arena);

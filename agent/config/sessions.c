@@ -24,29 +24,34 @@ static size_t find_key(const struct config *config, const char *key)
     return at;
 }
 
-static bool read_sizes(struct config_session *session, const struct node *node, struct error *err)
+static bool read_sizes(struct config_session *session, const struct node *node,
+                       struct findings *findings, struct error *err)
 {
-    return node_read_uint(node_get(node, "buffer_size"), SESSION_MIN_BUFFER_BYTES,
-                          SESSION_MAX_BUFFER_BYTES, &session->buffer_bytes, err) &&
-           node_read_uint(node_get(node, "min_buffers"), 1, MAX_BUFFERS, &session->min_buffers,
-                          err) &&
-           node_read_uint(node_get(node, "max_buffers"),
-                          session->min_buffers > 0 ? session->min_buffers : 1, MAX_BUFFERS,
-                          &session->max_buffers, err) &&
-           node_read_duration(node_get(node, "flush"), NS_PER_SECOND, NS_PER_MINUTE,
-                              &session->flush_ns, err);
+    return findings_keep(findings,
+                         node_read_uint(node_get(node, "buffer_size"), SESSION_MIN_BUFFER_BYTES,
+                                        SESSION_MAX_BUFFER_BYTES, &session->buffer_bytes, err),
+                         err) &&
+           findings_keep(findings,
+                         node_read_uint(node_get(node, "min_buffers"), 1, MAX_BUFFERS,
+                                        &session->min_buffers, err),
+                         err) &&
+           findings_keep(findings,
+                         node_read_uint(node_get(node, "max_buffers"),
+                                        session->min_buffers > 0 ? session->min_buffers : 1,
+                                        MAX_BUFFERS, &session->max_buffers, err),
+                         err) &&
+           findings_keep(findings,
+                         node_read_duration(node_get(node, "flush"), NS_PER_SECOND, NS_PER_MINUTE,
+                                            &session->flush_ns, err),
+                         err);
 }
 
-static bool read_session(struct config_session *session, bool is_kernel, const struct node *node,
-                         struct error *err)
+static bool read_name(struct config_session *session, bool is_kernel, const struct node *node,
+                      struct error *err)
 {
-    static const char *const keys[] = {"name",        "attach", "buffer_size", "min_buffers",
-                                       "max_buffers", "flush",  NULL};
     const struct node *attach = node_get(node, "attach");
-    session->place = node;
     session->is_attached = attach != NULL;
-    if (!node_check_map(node, keys, err) ||
-        !node_read_text(attach != NULL ? attach : node_get(node, "name"), &session->name, err)) {
+    if (!node_read_text(attach != NULL ? attach : node_get(node, "name"), &session->name, err)) {
         return false;
     }
     if (attach != NULL && node->count > 1) {
@@ -60,7 +65,20 @@ static bool read_session(struct config_session *session, bool is_kernel, const s
         return node_fail(node, err, "only the session etwmeter-kernel can be named '%s'",
                          session->name);
     }
-    return read_sizes(session, node, err);
+    return true;
+}
+
+static bool read_session(struct config *config, size_t at, const struct node *node,
+                         struct error *err)
+{
+    static const char *const keys[] = {"name",        "attach", "buffer_size", "min_buffers",
+                                       "max_buffers", "flush",  NULL};
+    struct config_session *session = &config->sessions[at];
+    session->place = node;
+    return findings_check_map(config->findings, node, keys, err) &&
+           findings_keep(config->findings, read_name(session, at == SESSION_KERNEL, node, err),
+                         err) &&
+           read_sizes(session, node, config->findings, err);
 }
 
 static bool check_names_differ(const struct config *config, struct error *err)
@@ -97,7 +115,8 @@ bool sessions_read(struct config *config, const struct node *section, struct err
         } else if (config->sessions[at].place != NULL) {
             return node_fail(key, err, "duplicate key '%.80s'", key->text);
         }
-        if (!read_session(&config->sessions[at], at == SESSION_KERNEL, section->items[i], err)) {
+        if (!findings_keep(config->findings, read_session(config, at, section->items[i], err),
+                           err)) {
             return false;
         }
     }

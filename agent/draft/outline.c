@@ -266,10 +266,12 @@ static void name_item(struct maker *maker, struct outline_item *item)
 {
     const struct pair *pair = item->pair;
     struct words words = pair != NULL ? pair->stem : words_split(item->kind->name);
-    /* Prometheus would show x and x_total as one counter. */
-    words = words_without(&words, "v total");
+    /* Prometheus would show x and x_total as one counter. The others are from _V2 and win:Info. */
+    words = words_without(&words, "v total win");
     words = without_echo(&words);
-    if (words.text[0] == '\0') {
+    if (words.text[0] == '\0' && item->kind->name[0] != '\0' && pair != NULL) {
+        words = words_tail(&item->provider->alias, 1);
+    } else if (words.text[0] == '\0') {
         (void)snprintf(words.text, WORDS_SIZE, "event_%d", item->kind->id);
     }
     const char *alias = item->provider->alias.text;

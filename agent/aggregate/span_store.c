@@ -66,10 +66,10 @@ static void dequeue(struct span_store *store, const struct open_span *span)
 }
 
 bool span_store_start(struct span_store *store, struct tuple *key, const struct value *variables,
-                      int64_t now_ns, uint32_t pid)
+                      const struct open_span *draft)
 {
     struct open_span *span = store->options.queues ? NULL : span_store_find(store, key);
-    if (span != NULL && span->start_ns > now_ns) {
+    if (span != NULL && span->start_ns > draft->start_ns) {
         return false;
     }
     size_t count = store->open.count;
@@ -88,7 +88,8 @@ bool span_store_start(struct span_store *store, struct tuple *key, const struct 
         cells_destroy(&store->open.pool, cells);
         store->outcomes[SPAN_EVICTED]++;
     } else {
-        *span = (struct open_span){.cells = cells, .start_ns = now_ns, .pid = pid};
+        *span = *draft;
+        span->cells = cells;
     }
     return true;
 }

@@ -24,10 +24,18 @@ struct span_store_options {
     bool queues; /* Spans with one key pair first in, first out, instead of replacing each other. */
 };
 
+/* All zero until they are needed. */
+struct span_ids {
+    uint8_t trace[16];
+    uint8_t own[8];
+    uint8_t parent[8];
+};
+
 struct open_span {
     struct cells *cells;
     int64_t start_ns;
     uint32_t pid;
+    struct span_ids ids;
 };
 
 struct span_store {
@@ -41,9 +49,10 @@ void span_store_init(struct span_store *store, const struct span_store_options *
 void span_store_deinit(struct span_store *store);
 
 /* Returns false, and starts nothing, if it would replace a newer span. `key` holds fewer than
- * TUPLE_MAX_VALUES values; here and below it is scratch space that is left as it was. */
+ * TUPLE_MAX_VALUES values; here and below it is scratch space that is left as it was. The span is
+ * a copy of `draft` with the variables as its cells. */
 bool span_store_start(struct span_store *store, struct tuple *key, const struct value *variables,
-                      int64_t now_ns, uint32_t pid);
+                      const struct open_span *draft);
 
 /* The oldest open span with the key, or NULL. */
 struct open_span *span_store_find(struct span_store *store, struct tuple *key);

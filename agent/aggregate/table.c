@@ -3,10 +3,81 @@
 #include "base/mem.h"
 #include "base/timestamp.h"
 
+/* What the maps of a table with ranges hold. */
+struct range_row {
+    struct table_row row;
+    struct range range;
+};
+
+static struct range *range_of(struct table_row *row)
+{
+    return &((struct range_row *)row)->range;
+}
+
+static struct range **index_of(struct table *table, const struct map *map)
+{
+    return map == &table->live ? &table->live_ranges : &table->deleted_ranges;
+}
+
+/* Makes a range of one address from a key. False if its last part is no whole number. */
+static bool read_address(const struct table *table, const struct tuple *key, struct range *range)
+{
+    struct value part = value_null();
+    const uint8_t *last_part = key->bytes;
+    for (const uint8_t *next = key->bytes; next < key->bytes + key->length;) {
+        last_part = next;
+        next = tuple_decode(next, &part);
+    }
+    /* The hash is keyed at random, so no event can make two spaces collide. */
+    uint64_t space = hash_bytes(&table->live.key, key->bytes, (size_t)(last_part - key->bytes));
+    *range = (struct range){.space = space, .first = part.u, .last = part.u};
+    return part.type == VALUE_INT;
+}
+
+static struct table_row *find_overlap(struct table *table, const struct map *map,
+                                      const struct range *range)
+{
+    char *found =
+        (char *)range_find(*index_of(table, map), range->space, range->first, range->last);
+    return found == NULL ? NULL : (void *)(found - offsetof(struct range_row, range));
+}
+
+/* The row that the key or, in a table with ranges, the range would clash with. */
+static struct table_row *find_row(struct table *table, const struct map *map,
+                                  const struct tuple *key, const struct range *range)
+{
+    return table->options.has_ranges ? find_overlap(table, map, range)
+                                     : map_find(map, key->bytes, key->length);
+}
+
+static struct table_row *add_row(struct table *table, struct map *map, const struct tuple *key,
+                                 const struct range *range)
+{
+    struct table_row *row = map_insert(map, key->bytes, key->length);
+    if (row != NULL && table->options.has_ranges) {
+        *range_of(row) = *range;
+        range_of(row)->priority = hash_bytes(&map->key, key->bytes, key->length);
+        range_insert(index_of(table, map), range_of(row));
+    }
+    return row;
+}
+
 static void remove_row(struct table *table, struct map *map, struct table_row *row)
 {
+    if (table->options.has_ranges) {
+        range_remove(index_of(table, map), range_of(row));
+    }
     cells_destroy(&table->live.pool, row->cells);
     map_remove(map, row);
+}
+
+static void remove_clashes(struct table *table, struct map *map, const struct tuple *key,
+                           const struct range *range)
+{
+    for (struct table_row *row = find_row(table, map, key, range); row != NULL;
+         row = find_row(table, map, key, range)) {
+        remove_row(table, map, row);
+    }
 }
 
 static void remove_unused_since(struct table *table, struct map *map, int64_t time_ns)
@@ -19,9 +90,10 @@ static void remove_unused_since(struct table *table, struct map *map, int64_t ti
 
 void table_init(struct table *table, const struct table_options *options)
 {
+    size_t row_size = options->has_ranges ? sizeof(struct range_row) : sizeof(struct table_row);
     *table = (struct table){.options = *options};
-    map_init(&table->live, sizeof(struct table_row));
-    map_init(&table->deleted, sizeof(struct table_row));
+    map_init(&table->live, row_size);
+    map_init(&table->deleted, row_size);
 }
 
 void table_deinit(struct table *table)
@@ -53,6 +125,32 @@ static void make_room(struct table *table, int64_t now_ns)
     }
 }
 
+/* `clash` is a live row in the new one's way, or NULL. */
+static enum table_result put_row(struct table *table, const struct tuple *key,
+                                 const struct range *range, struct table_row *clash,
+                                 const struct value *values, int64_t now_ns)
+{
+    struct cells *cells = cells_create(&table->live.pool, values, table->options.column_count);
+    struct table_row *row = clash;
+    /* Without memory, no row is better than the previous owner's. */
+    if (clash != NULL && (cells == NULL || table->options.has_ranges)) {
+        remove_clashes(table, &table->live, key, range);
+        row = NULL;
+    }
+    if (row == NULL && cells != NULL) {
+        make_room(table, now_ns);
+        row = add_row(table, &table->live, key, range);
+    }
+    if (row == NULL) {
+        cells_destroy(&table->live.pool, cells);
+        return TABLE_NO_MEMORY;
+    }
+    cells_destroy(&table->live.pool, row->cells);
+    *row = (struct table_row){.cells = cells, .put_ns = now_ns, .used_ns = now_ns};
+    map_touch(&table->live, row);
+    return TABLE_DONE;
+}
+
 enum table_result table_put(struct table *table, const struct tuple *key,
                             const struct value *values, int64_t now_ns)
 {
@@ -62,22 +160,39 @@ enum table_result table_put(struct table *table, const struct tuple *key,
     if ((row != NULL && row->put_ns > now_ns) || (gone != NULL && gone->used_ns > now_ns)) {
         return TABLE_LATE;
     }
-    struct cells *cells = cells_create(&table->live.pool, values, table->options.column_count);
-    if (row == NULL && cells != NULL) {
-        make_room(table, now_ns);
-        row = map_insert(&table->live, key->bytes, key->length);
-    }
-    if (row == NULL || cells == NULL) {
-        cells_destroy(&table->live.pool, cells);
-        if (row != NULL) { /* No row is better than the previous owner's. */
-            remove_row(table, &table->live, row);
+    return put_row(table, key, &(struct range){0}, row, values, now_ns);
+}
+
+static bool has_newer_overlap(struct table *table, const struct map *map, struct range rest,
+                              int64_t now_ns)
+{
+    for (struct table_row *row = find_overlap(table, map, &rest); row != NULL;
+         row = find_overlap(table, map, &rest)) {
+        if ((map == &table->live ? row->put_ns : row->used_ns) > now_ns) {
+            return true;
         }
-        return TABLE_NO_MEMORY;
+        if (range_of(row)->first <= rest.first) {
+            break;
+        }
+        rest.last = range_of(row)->first - 1;
     }
-    cells_destroy(&table->live.pool, row->cells);
-    *row = (struct table_row){.cells = cells, .put_ns = now_ns, .used_ns = now_ns};
-    map_touch(&table->live, row);
-    return TABLE_DONE;
+    return false;
+}
+
+enum table_result table_put_range(struct table *table, const struct tuple *key, struct value size,
+                                  const struct value *values, int64_t now_ns)
+{
+    struct range range;
+    if (!read_address(table, key, &range) || size.type != VALUE_INT || size.negative ||
+        size.u == 0 || size.u - 1 > UINT64_MAX - range.first) {
+        return TABLE_INVALID;
+    }
+    range.last = range.first + (size.u - 1);
+    if (has_newer_overlap(table, &table->live, range, now_ns) ||
+        has_newer_overlap(table, &table->deleted, range, now_ns)) {
+        return TABLE_LATE;
+    }
+    return put_row(table, key, &range, find_overlap(table, &table->live, &range), values, now_ns);
 }
 
 enum table_result table_delete(struct table *table, const struct tuple *key, int64_t now_ns)
@@ -86,12 +201,10 @@ enum table_result table_delete(struct table *table, const struct tuple *key, int
     if (row == NULL || row->put_ns > now_ns) {
         return row == NULL ? TABLE_DONE : TABLE_LATE;
     }
-    struct table_row *earlier = map_find(&table->deleted, key->bytes, key->length);
-    if (earlier != NULL) {
-        remove_row(table, &table->deleted, earlier);
-    }
+    struct range range = table->options.has_ranges ? *range_of(row) : (struct range){0};
+    remove_clashes(table, &table->deleted, key, &range);
     bool lingers = table->options.linger_ns > 0;
-    struct table_row *kept = lingers ? map_insert(&table->deleted, key->bytes, key->length) : NULL;
+    struct table_row *kept = lingers ? add_row(table, &table->deleted, key, &range) : NULL;
     if (kept != NULL) {
         *kept = (struct table_row){.cells = row->cells, .put_ns = row->put_ns, .used_ns = now_ns};
         row->cells = NULL;
@@ -103,7 +216,11 @@ enum table_result table_delete(struct table *table, const struct tuple *key, int
 const struct value *table_get(struct table *table, const struct tuple *key, int64_t now_ns)
 {
     const struct table_options *options = &table->options;
-    struct table_row *row = map_find(&table->live, key->bytes, key->length);
+    struct range address = {0};
+    if (options->has_ranges && !read_address(table, key, &address)) {
+        return NULL;
+    }
+    struct table_row *row = find_row(table, &table->live, key, &address);
     if (row != NULL && row->put_ns <= now_ns) {
         if (options->ttl_ns > 0 && timestamp_subtract(now_ns, row->used_ns) >= options->ttl_ns) {
             return NULL;
@@ -114,7 +231,7 @@ const struct value *table_get(struct table *table, const struct tuple *key, int6
         }
         return row->cells->values;
     }
-    row = map_find(&table->deleted, key->bytes, key->length);
+    row = find_row(table, &table->deleted, key, &address);
     bool holds = row != NULL && row->put_ns <= now_ns &&
                  timestamp_subtract(now_ns, row->used_ns) < options->linger_ns;
     return holds ? row->cells->values : NULL;

@@ -4,6 +4,7 @@
 #define AGGREGATE_TABLE_H
 
 #include "aggregate/cells.h"
+#include "aggregate/range.h"
 #include "aggregate/tuple.h"
 #include "base/map.h"
 
@@ -25,6 +26,8 @@ struct table {
     struct table_options options;
     struct map live;    /* Of table_row, least recently used first. */
     struct map deleted; /* Of table_row, oldest first. */
+    struct range *live_ranges;
+    struct range *deleted_ranges;
     uint64_t evictions; /* Rows that went to make room. */
     bool ignores_use;   /* While set, a lookup neither renews a row nor changes the order. */
 };
@@ -32,14 +35,20 @@ struct table {
 void table_init(struct table *table, const struct table_options *options);
 void table_deinit(struct table *table);
 
-enum table_result { TABLE_DONE, TABLE_LATE, TABLE_NO_MEMORY };
+enum table_result { TABLE_DONE, TABLE_LATE, TABLE_INVALID, TABLE_NO_MEMORY };
 
 /* Replaces the row, unless that is newer than `now_ns`. `values` may point into any row. */
 enum table_result table_put(struct table *table, const struct tuple *key,
                             const struct value *values, int64_t now_ns);
+
+/* The same for a table with ranges. It replaces every row that it overlaps. */
+enum table_result table_put_range(struct table *table, const struct tuple *key, struct value size,
+                                  const struct value *values, int64_t now_ns);
+
 enum table_result table_delete(struct table *table, const struct tuple *key, int64_t now_ns);
 
-/* The columns of the row that held at `now_ns`, or NULL. Valid until the table next changes. */
+/* The columns of the row that held at `now_ns`, or NULL. Valid until the table next changes. With
+ * ranges, the key's last part is any address within one. */
 const struct value *table_get(struct table *table, const struct tuple *key, int64_t now_ns);
 
 /* Removes the rows whose time is up. */

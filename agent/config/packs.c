@@ -6,7 +6,8 @@
 
 bool packs_add(struct config *config, const struct node *entry, struct error *err)
 {
-    static const char *const keys[] = {"pack", "file", "params", "session", NULL};
+    static const char *const keys[] = {"pack",        "file",    "params", "session",
+                                       "drop_labels", "disable", NULL};
     if (!entry_has_room(entry, config->pack_count, RULESET_MAX_PACKS, err)) {
         return false;
     }
@@ -23,6 +24,8 @@ bool packs_add(struct config *config, const struct node *entry, struct error *er
         }
         pack->name = file != NULL ? file : node_get(entry, "pack");
         pack->params = node_get(entry, "params");
+        pack->dropped_labels = node_get(entry, "drop_labels");
+        pack->disabled = node_get(entry, "disable");
     }
     const char *name = NULL;
     return node_read_text(pack->name, &name, err) &&

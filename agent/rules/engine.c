@@ -14,14 +14,15 @@ static bool allocate(struct engine *engine)
     engine->tables = arena_array(arena, set->table_count, sizeof *engine->tables);
     engine->spans = arena_array(arena, set->span_count, sizeof *engine->spans);
     engine->metrics = arena_array(arena, set->metric_count, sizeof(struct metric *));
+    engine->log_rates = arena_array(arena, set->log_count, sizeof *engine->log_rates);
     engine->onces = arena_array(arena, set->rule_count, sizeof *engine->onces);
     engine->skips = arena_array(arena, set->ledger_count, sizeof *engine->skips);
     engine->first_seen = arena_array(arena, set->provider_count, sizeof(struct provider *));
     engine->scratch = (struct scratch){mem_alloc(SCRATCH_BYTES), SCRATCH_BYTES};
     engine->router = router_create(set, engine->catalog);
     return engine->tables != NULL && engine->spans != NULL && engine->metrics != NULL &&
-           engine->onces != NULL && engine->skips != NULL && engine->first_seen != NULL &&
-           engine->scratch.next != NULL && engine->router != NULL;
+           engine->log_rates != NULL && engine->onces != NULL && engine->skips != NULL &&
+           engine->first_seen != NULL && engine->scratch.next != NULL && engine->router != NULL;
 }
 
 static bool init_state(struct engine *engine)
@@ -33,6 +34,9 @@ static bool init_state(struct engine *engine)
     for (const struct span_def *def = set->spans; def != NULL; def = def->next) {
         span_store_init(&engine->spans[def->index].store, &def->options);
         engine->spans[def->index].trace_rate.per_second = def->trace_rate;
+    }
+    for (const struct log_def *def = set->logs; def != NULL; def = def->next) {
+        engine->log_rates[def->index].per_second = def->rate;
     }
     for (const struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
         once_init(&engine->onces[rule->index], rule->once_within_ns);
@@ -204,7 +208,8 @@ static bool locate_fields(struct eval *eval, const struct bound_rule *bound)
     return true;
 }
 
-static void run_rule(struct engine *engine, struct eval *eval, const struct bound_rule *bound)
+static void run_rule(struct engine *engine, struct eval *eval, const struct bound_rule *bound,
+                     const struct schema *schema)
 {
     const struct rule *rule = bound->rule;
     eval->scratch = engine->scratch;
@@ -218,6 +223,8 @@ static void run_rule(struct engine *engine, struct eval *eval, const struct boun
         engine_skip(engine, rule, SKIP_FALLBACK);
     } else if (rule->metric != NULL) {
         engine_measure(engine, eval, rule, false);
+    } else if (rule->log != NULL) {
+        engine_log(engine, eval, rule, schema);
     } else if (rule->table != NULL) {
         engine_run_table_step(engine, eval, rule);
     } else {
@@ -235,7 +242,7 @@ static void run_binding(struct engine *engine, const struct binding *binding,
     for (size_t i = 0; i < binding->count; i++) {
         const struct provider *provider = binding->rules[i].provider;
         if (reads_session(engine, provider, event->session) && passes_filters(provider, event)) {
-            run_rule(engine, &eval, &binding->rules[i]);
+            run_rule(engine, &eval, &binding->rules[i], binding->schema);
         }
     }
 }
@@ -288,6 +295,11 @@ static void set_tables_read_only(struct engine *engine, int64_t now_ns, bool rea
         table_expire(&engine->tables[i], now_ns);
         engine->tables[i].ignores_use = read_only;
     }
+}
+
+void engine_begin_interval(struct engine *engine)
+{
+    engine->budget.interval++;
 }
 
 void engine_collect(struct engine *engine, int64_t now_ns, struct snapshot *snapshot)

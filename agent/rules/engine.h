@@ -39,6 +39,10 @@ void engine_note_gap(struct engine *engine, size_t session);
 /* The input has ended, so the open spans never will. */
 void engine_finish(struct engine *engine, int64_t now_ns);
 
+/* For a reader of deltas, at its start and after each reading: what changes from now on does not
+ * expire before the next call. */
+void engine_begin_interval(struct engine *engine);
+
 /* Adds the packs' metrics. */
 void engine_collect(struct engine *engine, int64_t now_ns, struct snapshot *snapshot);
 

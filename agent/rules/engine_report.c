@@ -15,10 +15,11 @@ static const struct {
     [SKIP_FALLBACK] = {"fallback", NULL},
     [SKIP_REPEATED] = {"repeated", NULL},
     [SKIP_NULL] = {"null", NULL},
-    [SKIP_INVALID_VALUE] = {"invalid_value", "values that are negative or not a number"},
+    [SKIP_INVALID_VALUE] = {"invalid_value",
+                            "values or sizes that are out of range or not a number"},
     [SKIP_UNMATCHED] = {"unmatched", NULL},
     [SKIP_LATE] = {"late", NULL},
-    [SKIP_RATE_LIMIT] = {"rate_limit", "spans above its trace rate"},
+    [SKIP_RATE_LIMIT] = {"rate_limit", "spans or log records above its 'rate'"},
     [SKIP_NO_ROOM] = {"no_memory", "items for want of memory; see limits.memory"},
 };
 
@@ -113,11 +114,13 @@ static void report_spans(const struct engine *engine, struct self_report *report
     self_report_begin(report, &open, engine->set->span_count);
     for (const struct span_def *def = engine->set->spans; def != NULL; def = def->next) {
         const char *labels[] = {def->pack->name, def->name};
-        self_report_count(report, labels, engine->spans[def->index].store.open.count);
+        if (def->is_read) {
+            self_report_count(report, labels, engine->spans[def->index].store.open.count);
+        }
     }
     self_report_begin(report, &ended, engine->set->span_count * SPAN_OUTCOME_COUNT);
     for (const struct span_def *def = engine->set->spans; def != NULL; def = def->next) {
-        for (size_t outcome = 0; outcome < SPAN_OUTCOME_COUNT; outcome++) {
+        for (size_t outcome = 0; def->is_read && outcome < SPAN_OUTCOME_COUNT; outcome++) {
             const char *labels[] = {def->pack->name, def->name, outcomes[outcome]};
             self_report_count(report, labels, engine->spans[def->index].store.outcomes[outcome]);
         }

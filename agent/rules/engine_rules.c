@@ -1,5 +1,8 @@
 /* engine_rules.c: runs metrics and table steps. */
 #include "rules/engine_state.h"
+#include "rules/loader.h"
+
+#define ERROR_ATTRIBUTE "error.type"
 
 void engine_begin(const struct engine *engine, struct eval *eval, const struct subject *subject,
                   const struct subscriber *subscriber, struct scratch scratch)
@@ -50,9 +53,25 @@ void engine_measure(struct engine *engine, struct eval *eval, const struct rule 
     eval_fills(eval, rule, NULL, labels);
     if (only_weigh) {
         metric_weigh_level(metric, labels, amount);
-    } else if (!metric_record(metric, labels, amount, eval->subject.now_ns)) {
+    } else if (!metric_record_span(metric, labels, amount, eval->subject.now_ns,
+                                   engine->exported)) {
         engine_skip(engine, rule, SKIP_INVALID_VALUE);
     }
+}
+
+size_t engine_read_attributes(struct eval *eval, const struct rule *rule,
+                              struct attribute attributes[ENGINE_MAX_ATTRIBUTES])
+{
+    struct value values[CELLS_MAX_VALUES];
+    size_t count = rule->slots->count;
+    eval_fills(eval, rule, NULL, values);
+    for (size_t i = 0; i < count; i++) {
+        attributes[i] = (struct attribute){rule->slots->names[i], stored_form(values[i])};
+    }
+    if (slots_find(rule->slots, ERROR_ATTRIBUTE) < 0) {
+        attributes[count++] = (struct attribute){ERROR_ATTRIBUTE, stored_form(eval->subject.error)};
+    }
+    return count;
 }
 
 void engine_notify(struct engine *engine, const struct subscriber *list,
@@ -61,8 +80,26 @@ void engine_notify(struct engine *engine, const struct subscriber *list,
     for (; list != NULL; list = list->next) {
         struct eval eval;
         engine_begin(engine, &eval, subject, list, scratch);
-        engine_measure(engine, &eval, list->rule, only_weigh);
+        if (list->rule->log != NULL) {
+            engine_log(engine, &eval, list->rule, NULL);
+        } else {
+            engine_measure(engine, &eval, list->rule, only_weigh);
+        }
     }
+}
+
+static enum table_result change_table(struct table *table, struct eval *eval,
+                                      const struct rule *rule, const struct tuple *key)
+{
+    int64_t now_ns = eval->subject.now_ns;
+    if (rule->action == ACTION_DELETE) {
+        return table_delete(table, key, now_ns);
+    }
+    struct value columns[CELLS_MAX_VALUES];
+    eval_fills(eval, rule, NULL, columns);
+    return rule->size == NULL
+               ? table_put(table, key, columns, now_ns)
+               : table_put_range(table, key, eval_value(eval, rule->size), columns, now_ns);
 }
 
 void engine_run_table_step(struct engine *engine, struct eval *eval, const struct rule *rule)
@@ -79,12 +116,11 @@ void engine_run_table_step(struct engine *engine, struct eval *eval, const struc
     if (!engine_is_first(engine, eval, rule)) {
         return;
     }
-    struct value columns[CELLS_MAX_VALUES];
-    eval_fills(eval, rule, NULL, columns);
-    int64_t now_ns = eval->subject.now_ns;
-    enum table_result result = rule->action == ACTION_PUT ? table_put(table, &key, columns, now_ns)
-                                                          : table_delete(table, &key, now_ns);
+    static const enum skip reasons[] = {[TABLE_LATE] = SKIP_LATE,
+                                        [TABLE_INVALID] = SKIP_INVALID_VALUE,
+                                        [TABLE_NO_MEMORY] = SKIP_NO_ROOM};
+    enum table_result result = change_table(table, eval, rule, &key);
     if (result != TABLE_DONE) {
-        engine_skip(engine, rule, result == TABLE_LATE ? SKIP_LATE : SKIP_NO_ROOM);
+        engine_skip(engine, rule, reasons[result]);
     }
 }

@@ -2,9 +2,6 @@
 #include <string.h>
 
 #include "rules/engine_state.h"
-#include "rules/loader.h"
-
-#define ERROR_ATTRIBUTE "error.type"
 
 static void put_id(uint8_t *out, struct hash_key *key, const uint64_t identity[3])
 {
@@ -16,48 +13,66 @@ static void put_id(uint8_t *out, struct hash_key *key, const uint64_t identity[3
     }
 }
 
-static void make_ids(const struct engine *engine, const struct span_def *def,
-                     const struct open_span *span, int64_t start_ns, struct span_record *record)
+static bool is_zero(const uint8_t id[8])
 {
+    return memcmp(id, (const uint8_t[8]){0}, 8) == 0;
+}
+
+/* Most spans are never exported and have no children, so ids are made on first use. */
+static const struct span_ids *make_ids(const struct engine *engine, const struct span_def *def,
+                                       struct open_span *span)
+{
+    if (!is_zero(span->ids.own)) {
+        return &span->ids;
+    }
     struct hash_key key = engine->id_key;
     size_t length = 0;
     const void *span_key = map_key(&engine->spans[def->index].store.open, span, &length);
     struct hash_key of_pack = {hash_bytes(&key, def->pack->name, strlen(def->pack->name)), 0};
-    const uint64_t identity[3] = {hash_bytes(&of_pack, def->name, strlen(def->name)),
-                                  hash_bytes(&key, span_key, length), (uint64_t)start_ns};
-    put_id(record->trace_id, &key, identity);
-    put_id(record->trace_id + 8, &key, identity);
-    put_id(record->span_id, &key, identity);
+    const uint64_t identity[3] = {
+        hash_bytes(&of_pack, def->name, strlen(def->name)), hash_bytes(&key, span_key, length),
+        (uint64_t)timeline_export(engine->options.timeline, span->start_ns)};
+    if (is_zero(span->ids.parent)) {
+        put_id(span->ids.trace, &key, identity);
+        put_id(span->ids.trace + 8, &key, identity);
+    }
+    put_id(span->ids.own, &key, identity);
+    return &span->ids;
 }
 
-static size_t read_attributes(struct eval *eval, const struct rule *rule,
-                              struct attribute *attributes)
+const struct span_ids *engine_find_parent(struct engine *engine, struct eval *eval,
+                                          const struct rule *rule)
 {
-    struct value values[CELLS_MAX_VALUES];
-    size_t count = rule->slots->count;
-    eval_fills(eval, rule, NULL, values);
-    for (size_t i = 0; i < count; i++) {
-        attributes[i] = (struct attribute){rule->slots->names[i], stored_form(values[i])};
+    struct tuple key;
+    if (rule->parent == NULL || engine->options.spans == NULL ||
+        !eval_key(eval, rule->parent_key.parts, rule->parent_key.count, &key)) {
+        return NULL;
     }
-    if (slots_find(rule->slots, ERROR_ATTRIBUTE) < 0) {
-        attributes[count++] = (struct attribute){ERROR_ATTRIBUTE, stored_form(eval->subject.error)};
+    for (size_t i = 0; i < rule->parent->candidate_count; i++) {
+        const struct span_def *def = rule->parent->candidates[i];
+        struct open_span *span = span_store_find(&engine->spans[def->index].store, &key);
+        if (span != NULL && span->start_ns <= eval->subject.now_ns) {
+            return make_ids(engine, def, span);
+        }
     }
-    return count;
+    return NULL;
 }
 
-static void sample(struct engine *engine, struct eval *eval, const struct span_def *def,
-                   const struct open_span *span)
+/* Returns the span as it is exported, or NULL. */
+static const struct span_record *sample(struct engine *engine, struct eval *eval,
+                                        const struct span_def *def, struct open_span *span)
 {
     const struct rule *rule = def->ending->rule;
     const struct subject *subject = &eval->subject;
-    if (!eval_condition(eval, rule->condition)) {
-        return;
+    if (!def->is_traced || engine->options.spans == NULL ||
+        !eval_condition(eval, rule->condition)) {
+        return NULL;
     }
     if (!token_bucket_take(&engine->spans[def->index].trace_rate, subject->now_ns)) {
         engine_skip(engine, rule, SKIP_RATE_LIMIT);
-        return;
+        return NULL;
     }
-    struct attribute attributes[CELLS_MAX_VALUES + 1];
+    struct attribute attributes[ENGINE_MAX_ATTRIBUTES];
     struct value name = def->trace_name == NULL ? value_null() : eval_value(eval, def->trace_name);
     struct span_record record = {
         .rule = def->name,
@@ -67,13 +82,18 @@ static void sample(struct engine *engine, struct eval *eval, const struct span_d
         .failed = subject->error.type != VALUE_NULL,
         .end_unix_ns = timeline_export(engine->options.timeline, subject->now_ns),
         .attributes = attributes,
-        .attribute_count = read_attributes(eval, rule, attributes),
+        .attribute_count = engine_read_attributes(eval, rule, attributes),
     };
     record.start_unix_ns = timestamp_subtract(record.end_unix_ns, subject->duration.i);
-    make_ids(engine, def, span, record.start_unix_ns, &record);
+    const struct span_ids *ids = make_ids(engine, def, span);
+    memcpy(record.trace_id, ids->trace, sizeof record.trace_id);
+    memcpy(record.span_id, ids->own, sizeof record.span_id);
+    memcpy(record.parent_id, ids->parent, sizeof record.parent_id);
     if (!span_batch_add(engine->options.spans, &record)) {
         engine_skip(engine, rule, SKIP_NO_ROOM);
+        return NULL;
     }
+    return engine->options.spans->last;
 }
 
 static void end_span(struct engine *engine, const struct span_def *def, struct open_span *span,
@@ -88,11 +108,10 @@ static void end_span(struct engine *engine, const struct span_def *def, struct o
     } else if (def->error != NULL) {
         eval.subject.error = eval_value(&eval, def->error);
     }
+    engine->exported = sample(engine, &eval, def, span);
     engine_notify(engine, outcome == SPAN_TIMED_OUT ? def->on_timeout : def->on_stop, &eval.subject,
                   eval.scratch, false);
-    if (def->is_traced && engine->options.spans != NULL) {
-        sample(engine, &eval, def, span);
-    }
+    engine->exported = NULL;
     span_store_end(&engine->spans[def->index].store, span, outcome);
 }
 
@@ -116,8 +135,13 @@ static void start_span(struct engine *engine, struct eval *eval, const struct ru
     struct value variables[CELLS_MAX_VALUES];
     int64_t now_ns = eval->subject.now_ns;
     eval_fills(eval, rule, NULL, variables);
-    if (!span_store_start(&engine->spans[rule->span->index].store, key, variables, now_ns,
-                          eval->subject.pid)) {
+    struct open_span draft = {.start_ns = now_ns, .pid = eval->subject.pid};
+    const struct span_ids *parent = engine_find_parent(engine, eval, rule);
+    if (parent != NULL) {
+        memcpy(draft.ids.trace, parent->trace, sizeof draft.ids.trace);
+        memcpy(draft.ids.parent, parent->own, sizeof draft.ids.parent);
+    }
+    if (!span_store_start(&engine->spans[rule->span->index].store, key, variables, &draft)) {
         engine_skip(engine, rule, SKIP_LATE);
     }
     int64_t deadline_ns = timestamp_add(now_ns, rule->span->timeout_ns);

@@ -43,11 +43,13 @@ struct engine {
     struct table *tables;
     struct span_state *spans;
     struct metric **metrics;
+    struct token_bucket *log_rates;
     struct once *onces;
     uint64_t (*skips)[SKIP_COUNT];
     const struct provider **first_seen; /* Of a provider and its fallbacks. */
 
-    int64_t next_deadline_ns; /* No span times out and no minute ends before this. */
+    const struct span_record *exported; /* While the rules of an exported span run, that span. */
+    int64_t next_deadline_ns;           /* No span times out and no minute ends before this. */
     int64_t next_minute_ns;
 };
 
@@ -69,13 +71,27 @@ bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule
 void engine_measure(struct engine *engine, struct eval *eval, const struct rule *rule,
                     bool only_weigh);
 
-/* Runs each of a list of metrics. */
+/* Evaluates `attributes`, and adds a span's error. Returns their number. */
+enum { ENGINE_MAX_ATTRIBUTES = CELLS_MAX_VALUES + 1 };
+size_t engine_read_attributes(struct eval *eval, const struct rule *rule,
+                              struct attribute attributes[ENGINE_MAX_ATTRIBUTES]);
+
+/* Runs each of a list of metrics and logs. */
 void engine_notify(struct engine *engine, const struct subscriber *list,
                    const struct subject *subject, struct scratch scratch, bool only_weigh);
 
 void engine_run_table_step(struct engine *engine, struct eval *eval, const struct rule *rule);
 
+/* engine_logs.c. `schema` is the event's, if it has one. */
+void engine_log(struct engine *engine, struct eval *eval, const struct rule *rule,
+                const struct schema *schema);
+
 /* engine_spans.c */
+
+/* The ids of the open span that the rule's `parent` finds, or NULL. */
+const struct span_ids *engine_find_parent(struct engine *engine, struct eval *eval,
+                                          const struct rule *rule);
+
 void engine_run_span_step(struct engine *engine, struct eval *eval, const struct rule *rule);
 
 /* Ends the spans whose time is up, and returns when the next one's is. */

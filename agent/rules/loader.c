@@ -34,21 +34,83 @@ bool loader_check_name(struct loader *loader, const struct node *name)
                            name->text, MAX_NAME_BYTES);
 }
 
-bool loader_check_section(struct loader *loader, const struct node *section, size_t *count)
+bool loader_check_dotted_name(struct loader *loader, const struct node *name)
 {
-    if (!node_check_map(section, NULL, loader->err)) {
+    bool ok = ascii_is_letter(name->text[0]) && strlen(name->text) <= METRIC_MAX_NAME_BYTES;
+    for (const char *c = name->text; ok && *c != '\0'; c++) {
+        ok = ascii_is_letter(*c) || ascii_is_digit(*c) || strchr("_./-", *c) != NULL;
+    }
+    return ok || node_fail(name, loader->err,
+                           "'%.80s' is not a metric, log or label name: use up to %d letters, "
+                           "digits and _ . / -, starting with a letter",
+                           name->text, METRIC_MAX_NAME_BYTES);
+}
+
+bool loader_keep(struct loader *loader, bool ok)
+{
+    return findings_keep(loader->set->findings, ok, loader->err);
+}
+
+size_t loader_count_mistakes(const struct loader *loader)
+{
+    return loader->set->findings == NULL ? 0 : loader->set->findings->offered;
+}
+
+bool loader_check_keys(struct loader *loader, const struct node *map, const char *const *keys)
+{
+    if (!findings_check_map(loader->set->findings, map, keys, loader->err)) {
         return false;
     }
-    *count = section == NULL ? 0 : section->count;
-    if (*count > PACK_MAX_DEFINITIONS) {
-        return node_fail(section, loader->err, "more than %d entries", PACK_MAX_DEFINITIONS);
-    }
-    for (size_t i = 0; i < *count; i++) {
-        if (!loader_check_name(loader, section->keys[i])) {
-            return false;
+    for (size_t i = 0; loader->set->findings != NULL && map != NULL && i < map->count; i++) {
+        struct suggestion nearest = suggestion_for(map->keys[i]->text);
+        for (const char *const *key = keys; *key != NULL; key++) {
+            suggestion_offer(&nearest, *key);
+        }
+        if (nearest.distance <= 1 + strlen(nearest.typed) / 4 &&
+            node_get(map, nearest.best) == NULL) {
+            map->keys[i]->text = nearest.best;
         }
     }
     return true;
+}
+
+const struct node *loader_imply(struct loader *loader, const struct node *place, const char *text)
+{
+    struct node *node = loader_alloc(loader, 1, sizeof *node);
+    if (node != NULL) {
+        *node = (struct node){
+            .file = place->file, .line = place->line, .column = place->column, .text = text};
+    }
+    return node;
+}
+
+bool loader_check_section(struct loader *loader, const struct node *section, size_t *count)
+{
+    *count = 0;
+    if (section == NULL || !node_check_map(section, NULL, loader->err)) {
+        return section == NULL;
+    }
+    if (section->count > PACK_MAX_DEFINITIONS) {
+        return node_fail(section, loader->err, "more than %d entries", PACK_MAX_DEFINITIONS);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < section->count; i++) {
+        ok = loader_keep(loader, loader_check_name(loader, section->keys[i]));
+    }
+    *count = section->count;
+    return ok;
+}
+
+bool pack_read_entries(struct loader *loader, struct pack *pack, const char *section,
+                       entry_reader *read)
+{
+    const struct node *entries = node_get(pack->root, section);
+    bool ok = node_list_count(entries) <= PACK_MAX_DEFINITIONS ||
+              node_fail(entries, loader->err, "more than %d entries", PACK_MAX_DEFINITIONS);
+    for (size_t i = 0; ok && i < node_list_count(entries); i++) {
+        ok = loader_keep(loader, read(loader, pack, node_list_item(entries, i)));
+    }
+    return ok;
 }
 
 int slots_find(const struct slots *slots, const char *name)

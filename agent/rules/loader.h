@@ -1,5 +1,6 @@
 /* loader.h: what the parts of the pack loader share. Each function that can fail fills
- * `loader->err` with the file, line and cause. */
+ * `loader->err` with the file, line and cause. A mistake that leaves the rest readable goes through
+ * loader_keep, so that `check` can list them all. */
 #ifndef RULES_LOADER_H
 #define RULES_LOADER_H
 
@@ -11,6 +12,8 @@ struct loader {
     const struct ruleset_request *request;
     struct catalog *catalog;
     struct error *err;
+    const struct node *first_excess; /* The first rule beyond the limit. */
+    bool lacks_pack;                 /* One that was asked for could not be opened. */
 };
 
 /* Adds to the end of a list that is linked through `next`. */
@@ -27,9 +30,26 @@ struct loader {
 void *loader_alloc(struct loader *loader, size_t count, size_t size);
 char *loader_copy(struct loader *loader, const char *text, size_t length);
 bool loader_check_name(struct loader *loader, const struct node *name);
+bool loader_check_dotted_name(struct loader *loader, const struct node *name);
+
+/* Whether loading goes on after a step whose result is `ok`; see findings_keep. */
+bool loader_keep(struct loader *loader, bool ok);
+size_t loader_count_mistakes(const struct loader *loader);
+
+/* As findings_check_map. A key that is a slip for another is then read as that one, so that no
+ * further mistake follows from its absence. */
+bool loader_check_keys(struct loader *loader, const struct node *map, const char *const *keys);
+
+/* Stands where the pack left out an expression, and blames `place` for what is wrong with it. */
+const struct node *loader_imply(struct loader *loader, const struct node *place, const char *text);
 
 /* A map of at most PACK_MAX_DEFINITIONS well-named things, or an absent one. */
 bool loader_check_section(struct loader *loader, const struct node *section, size_t *count);
+
+/* Reads each entry of a section that is a list. */
+typedef bool entry_reader(struct loader *loader, struct pack *pack, const struct node *entry);
+bool pack_read_entries(struct loader *loader, struct pack *pack, const char *section,
+                       entry_reader *read);
 
 int slots_find(const struct slots *slots, const char *name);
 
@@ -45,6 +65,9 @@ bool slots_fail_unknown(const struct slots *slots, const struct node *place, con
 bool loader_find_table(struct loader *loader, const char *name, struct table_def **table,
                        struct suggestion *nearest);
 
+/* link.c: decides which of the checked rules run, and joins each to what it reads. */
+bool loader_link(struct loader *loader);
+
 /* pack_constants.c */
 bool pack_read_params(struct loader *loader, struct pack *pack, const struct node *overrides);
 bool pack_read_maps(struct loader *loader, struct pack *pack);
@@ -59,6 +82,18 @@ bool pack_read_uint(struct loader *loader, const struct pack *pack, const struct
 bool pack_read_duration(struct loader *loader, const struct pack *pack, const struct node *map,
                         const char *key, int64_t min_ns, int64_t *ns);
 
+/* The `rate` of a trace or log, or its default. */
+bool pack_read_rate(struct loader *loader, const struct pack *pack, const struct node *map,
+                    double *per_second);
+
+/* pack_trim.c */
+bool pack_check_trimming(struct loader *loader, const struct pack_request *request);
+bool pack_disables(const struct pack *pack, const char *name);
+
+/* The map under `key` without the labels that the configuration drops; NULL if there is none. */
+bool pack_read_kept(struct loader *loader, const struct pack *pack, const struct node *owner,
+                    const char *key, const struct node **kept);
+
 /* pack_providers.c */
 bool pack_read_providers(struct loader *loader, struct pack *pack);
 struct provider *pack_find_provider(const struct pack *pack, const char *alias,
@@ -72,9 +107,23 @@ bool provider_read_settings(struct loader *loader, const struct pack *pack, cons
 bool pack_declare_tables(struct loader *loader, struct pack *pack);
 bool table_def_compile(struct loader *loader, struct table_def *table);
 
-/* pack_spans.c, pack_metrics.c */
+/* Once types are known. */
+bool table_def_check(struct loader *loader, const struct table_def *table);
+
+/* pack_spans.c, pack_metrics.c, pack_logs.c */
 bool pack_read_spans(struct loader *loader, struct pack *pack);
 bool pack_read_metrics(struct loader *loader, struct pack *pack);
+bool pack_read_logs(struct loader *loader, struct pack *pack);
+
+/* NULL if the pack has no such span, whose names have then been offered to `nearest`. */
+struct span_def *pack_find_span(struct loader *loader, const struct pack *pack, const char *name,
+                                struct suggestion *nearest);
+
+/* parent.c: reads the owner's `parent`, if it has one, into `*link`, which rules may share. The
+ * spans that it stands for are found once types are known. */
+bool rule_read_parent(struct loader *loader, struct rule *rule, const struct node *owner,
+                      struct parent_link **link);
+bool rule_link_parent(struct loader *loader, const struct rule *rule);
 
 /* rule.c. The ledger's name is `kind` and `name` joined. */
 struct rule *rule_create(struct loader *loader, struct pack *pack, const struct node *node,
@@ -88,9 +137,14 @@ bool rule_read_key(struct loader *loader, struct rule *rule, const struct node *
 /* Reads a map of expressions, whose keys are all among `slots`. */
 bool rule_read_fills(struct loader *loader, struct rule *rule, const struct node *map,
                      struct slots *slots);
+bool rule_read_attributes(struct loader *loader, struct rule *rule, const struct node *owner,
+                          struct slots *slots);
 bool rule_note_table_use(struct loader *loader, struct rule *rule, struct table_def *table);
 bool rule_subscribe(struct loader *loader, const struct rule *rule, const struct slots *cells,
                     struct subscriber **list);
+
+/* Sees through a param that makes its `if` false, so that its events need cost nothing. */
+bool rule_is_switched_off(const struct rule *rule);
 
 /* Notes the number of a key's parts in `*parts`, which is 0 or must agree. */
 bool rule_check_key_size(struct loader *loader, const struct node *key, size_t *parts);

@@ -47,29 +47,96 @@ const struct param *pack_find_param(const struct pack *pack, const char *name,
     return find_param(pack, name, place, err);
 }
 
-static bool override(struct loader *loader, struct pack *pack, const struct node *name,
-                     const struct node *node)
+/* Reads a value of the type that the param's default has. */
+static bool read_like(struct loader *loader, const struct pack *pack, const struct param *param,
+                      const struct node *node, struct value *value)
 {
     static const char *const wanted[] = {[VALUE_BOOL] = "true or false",
                                          [VALUE_INT] = "a whole number",
                                          [VALUE_FLOAT] = "a number",
                                          [VALUE_STR] = "text",
                                          [VALUE_DUR] = "a duration such as 0s or 500ms"};
-    struct param *param = find_param(pack, name->text, name, loader->err);
-    if (param == NULL) {
-        return false;
+    enum value_type type = param->value.type;
+    struct value read = literal_of(node->text, type == VALUE_STR);
+    if (type == VALUE_FLOAT && read.type == VALUE_INT) {
+        read = value_float(value_to_double(read));
     }
-    struct value value = literal_of(node->text, param->value.type == VALUE_STR);
-    if (param->value.type == VALUE_FLOAT && value.type == VALUE_INT) {
-        value = value_float(value_to_double(value));
-    }
-    if (node->kind != NODE_SCALAR || value.type != param->value.type) {
+    if (node->kind != NODE_SCALAR || read.type != type) {
         return node_fail(node, loader->err, "%s.%s takes %s, not '%.80s'", pack->name, param->name,
-                         wanted[param->value.type], node->text);
+                         wanted[type], node->text);
     }
-    param->node = node;
-    param->value = value;
+    *value = read;
     return true;
+}
+
+static bool read_items(struct loader *loader, const struct pack *pack, struct param *param,
+                       const struct node *node)
+{
+    size_t count = node_list_count(node);
+    if (count > PARAM_MAX_ITEMS) {
+        return node_fail(node, loader->err, "more than %d items", PARAM_MAX_ITEMS);
+    }
+    struct value *items = loader_alloc(loader, count, sizeof *items);
+    bool ok = items != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = read_like(loader, pack, param, node_list_item(node, i), &items[i]);
+    }
+    param->items = items;
+    param->item_count = ok ? count : 0;
+    return ok;
+}
+
+/* A list has the type of its first item, and is of text if it has none. */
+static bool read_default(struct loader *loader, const struct pack *pack, struct param *param)
+{
+    const struct node *node = param->node;
+    if (node->kind != NODE_LIST) {
+        return read_literal(loader, node, &param->value);
+    }
+    param->is_list = true;
+    param->value = value_str("", 0);
+    return (node->count == 0 ||
+            loader_keep(loader, read_literal(loader, node->items[0], &param->value))) &&
+           read_items(loader, pack, param, node);
+}
+
+static bool override(struct loader *loader, const struct pack *pack, struct param *param,
+                     const struct node *node)
+{
+    bool ok = param->value.type == VALUE_NULL || /* Its default was a mistake. */
+              (param->is_list ? read_items(loader, pack, param, node)
+                              : read_like(loader, pack, param, node, &param->value));
+    param->node = ok ? node : param->node;
+    return ok;
+}
+
+static struct node *make_setting(struct loader *loader, const char *text, size_t length)
+{
+    struct node *node = loader_alloc(loader, 1, sizeof *node);
+    if (node != NULL) {
+        *node = (struct node){.file = "--set", .text = loader_copy(loader, text, length)};
+    }
+    return node == NULL || node->text == NULL ? NULL : node;
+}
+
+static struct node *split_setting(struct loader *loader, const char *text)
+{
+    struct node *list = make_setting(loader, "", 0);
+    struct node **items = loader_alloc(loader, PARAM_MAX_ITEMS + 1, sizeof(struct node *));
+    if (list == NULL || items == NULL) {
+        return NULL;
+    }
+    list->kind = NODE_LIST;
+    list->items = items;
+    while (*text != '\0' && list->count <= PARAM_MAX_ITEMS) {
+        size_t length = strcspn(text, ",");
+        items[list->count] = make_setting(loader, text, length);
+        if (items[list->count++] == NULL) {
+            return NULL;
+        }
+        text += length + strspn(text + length, ", ");
+    }
+    return list;
 }
 
 /* The form of each setting has been checked: PACK.PARAM=VALUE. */
@@ -81,14 +148,15 @@ static bool apply_setting(struct loader *loader, struct pack *pack, const char *
     }
     const char *name = setting + length + 1;
     const char *equals = strchr(name, '=');
-    struct node *nodes = loader_alloc(loader, 2, sizeof *nodes);
-    if (nodes == NULL) {
+    const struct node *place = make_setting(loader, name, (size_t)(equals - name));
+    struct param *param = place == NULL ? NULL : find_param(pack, place->text, place, loader->err);
+    if (param == NULL) {
         return false;
     }
-    nodes[0] =
-        (struct node){.file = "--set", .text = loader_copy(loader, name, (size_t)(equals - name))};
-    nodes[1] = (struct node){.file = "--set", .text = equals + 1};
-    return nodes[0].text != NULL && override(loader, pack, &nodes[0], &nodes[1]);
+    const char *text = equals + 1;
+    const struct node *value =
+        param->is_list ? split_setting(loader, text) : make_setting(loader, text, strlen(text));
+    return value != NULL && override(loader, pack, param, value);
 }
 
 bool pack_read_params(struct loader *loader, struct pack *pack, const struct node *overrides)
@@ -102,13 +170,16 @@ bool pack_read_params(struct loader *loader, struct pack *pack, const struct nod
     bool ok = pack->params != NULL;
     for (size_t i = 0; ok && i < pack->param_count; i++) {
         pack->params[i] = (struct param){.name = section->keys[i]->text, .node = section->items[i]};
-        ok = read_literal(loader, section->items[i], &pack->params[i].value);
+        ok = loader_keep(loader, read_default(loader, pack, &pack->params[i]));
     }
     for (size_t i = 0; ok && overrides != NULL && i < overrides->count; i++) {
-        ok = override(loader, pack, overrides->keys[i], overrides->items[i]);
+        const struct node *name = overrides->keys[i];
+        struct param *param = find_param(pack, name->text, name, loader->err);
+        ok = loader_keep(loader,
+                         param != NULL && override(loader, pack, param, overrides->items[i]));
     }
     for (size_t i = 0; ok && i < loader->request->setting_count; i++) {
-        ok = apply_setting(loader, pack, loader->request->settings[i]);
+        ok = loader_keep(loader, apply_setting(loader, pack, loader->request->settings[i]));
     }
     return ok;
 }
@@ -123,7 +194,7 @@ bool pack_literal(struct loader *loader, const struct pack *pack, const struct n
         if (param == NULL) {
             return false;
         }
-        node = param->node;
+        node = param->value.type == VALUE_NULL ? NULL : param->node;
     }
     *value = node;
     return true;
@@ -148,15 +219,37 @@ bool pack_read_duration(struct loader *loader, const struct pack *pack, const st
            node_read_duration(node, min_ns, INT64_MAX, ns, loader->err);
 }
 
+bool pack_read_rate(struct loader *loader, const struct pack *pack, const struct node *map,
+                    double *per_second)
+{
+    enum { DEFAULT_RATE = 10 };
+    const struct node *node = NULL;
+    struct value rate = value_int(DEFAULT_RATE);
+    if (!pack_literal(loader, pack, map, "rate", &node)) {
+        return false;
+    }
+    if (node != NULL && (!quantity_parse(node->text, &rate) || rate.type == VALUE_DUR ||
+                         value_to_double(rate) < 0)) {
+        return node_fail(node, loader->err,
+                         "expected a number per second, 0 or more, found '%.80s'", node->text);
+    }
+    *per_second = value_to_double(rate);
+    return true;
+}
+
 static bool read_typed(struct loader *loader, const struct node *node, struct value *value,
                        enum type *type)
 {
     if (!read_literal(loader, node, value)) {
         return false;
     }
-    return type_join(*type, (enum type)value->type, type) ||
-           node_fail(node, loader->err, "'%.80s' is %s, but the entries before it are %s",
-                     node->text, value_type_name(value->type), type_name(*type));
+    enum type joined = TYPE_NULL;
+    if (!type_join(*type, (enum type)value->type, &joined)) {
+        return node_fail(node, loader->err, "'%.80s' is %s, but the entries before it are %s",
+                         node->text, value_type_name(value->type), type_name(*type));
+    }
+    *type = joined;
+    return true;
 }
 
 static int compare_pairs(const void *a, const void *b)
@@ -201,7 +294,7 @@ bool pack_read_maps(struct loader *loader, struct pack *pack)
     bool ok = pack->maps != NULL;
     for (size_t i = 0; ok && i < pack->map_count; i++) {
         pack->maps[i].name = section->keys[i]->text;
-        ok = read_map(loader, section->items[i], &pack->maps[i]);
+        ok = loader_keep(loader, read_map(loader, section->items[i], &pack->maps[i]));
     }
     return ok;
 }

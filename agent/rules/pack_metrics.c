@@ -15,18 +15,6 @@ static const char *const entry_keys[] = {"counter", "updown", "gauge", "histogra
                                          "help",    "from",   "if",    "once",      "value",
                                          "labels",  "top",    "max",   "buckets",   NULL};
 
-static bool check_dotted_name(struct loader *loader, const struct node *node)
-{
-    bool ok = ascii_is_letter(node->text[0]) && strlen(node->text) <= METRIC_MAX_NAME_BYTES;
-    for (const char *c = node->text; ok && *c != '\0'; c++) {
-        ok = ascii_is_letter(*c) || ascii_is_digit(*c) || strchr("_./-", *c) != NULL;
-    }
-    return ok || node_fail(node, loader->err,
-                           "'%.80s' is not a metric or label name: use up to %d letters, digits "
-                           "and _ . / -, starting with a letter",
-                           node->text, METRIC_MAX_NAME_BYTES);
-}
-
 static bool read_name(struct loader *loader, const struct node *entry, struct metric_def *draft)
 {
     for (unsigned type = METRIC_COUNTER; type <= METRIC_HISTOGRAM; type++) {
@@ -44,7 +32,7 @@ static bool read_name(struct loader *loader, const struct node *entry, struct me
         return node_fail(entry, loader->err,
                          "one of 'counter', 'updown', 'gauge' and 'histogram' is missing");
     }
-    return check_dotted_name(loader, draft->node);
+    return true;
 }
 
 static bool read_unit_and_help(struct loader *loader, const struct node *entry,
@@ -109,7 +97,7 @@ static bool check_label(struct loader *loader, const struct node *labels, size_t
     const struct node *key = labels->keys[index];
     char name[PROMETHEUS_NAME_SIZE];
     char other[PROMETHEUS_NAME_SIZE];
-    if (!check_dotted_name(loader, key)) {
+    if (!loader_check_dotted_name(loader, key)) {
         return false;
     }
     prometheus_name_of_label(key->text, name);
@@ -127,25 +115,32 @@ static bool check_label(struct loader *loader, const struct node *labels, size_t
     return true;
 }
 
-static bool read_labels(struct loader *loader, const struct pack *pack, const struct node *entry,
-                        struct metric_def *draft)
+static bool read_top(struct loader *loader, const struct pack *pack, const struct node *top,
+                     size_t index, struct metric_def *draft)
 {
-    const struct node *labels = node_get(entry, "labels");
-    const struct node *top = node_get(entry, "top");
+    const char *key = top->keys[index]->text;
+    int slot = slots_find(&draft->label_slots, key);
+    return slot < 0
+               ? slots_fail_unknown(&draft->label_slots, top->keys[index], "label", key,
+                                    loader->err)
+               : pack_read_uint(loader, pack, top, key, TOP_MAX_PLACES, &draft->labels[slot].top);
+}
+
+static bool read_labels(struct loader *loader, const struct pack *pack, const struct node *entry,
+                        const struct node **labels, struct metric_def *draft)
+{
+    const struct node *top = NULL;
     struct slots *slots = &draft->label_slots;
-    bool ok = slots_add_keys(loader, slots, labels, METRIC_MAX_LABELS) &&
-              node_check_map(top, NULL, loader->err);
+    bool ok = pack_read_kept(loader, pack, entry, "labels", labels) &&
+              slots_add_keys(loader, slots, *labels, METRIC_MAX_LABELS) &&
+              pack_read_kept(loader, pack, entry, "top", &top);
     draft->options.label_count = slots->count;
     for (size_t i = 0; ok && i < slots->count; i++) {
         draft->labels[i].key = slots->names[i];
-        ok = check_label(loader, labels, i);
+        ok = loader_keep(loader, check_label(loader, *labels, i));
     }
     for (size_t i = 0; ok && top != NULL && i < top->count; i++) {
-        const char *key = top->keys[i]->text;
-        int slot = slots_find(slots, key);
-        ok = slot < 0
-                 ? slots_fail_unknown(slots, top->keys[i], "label", key, loader->err)
-                 : pack_read_uint(loader, pack, top, key, TOP_MAX_PLACES, &draft->labels[slot].top);
+        ok = loader_keep(loader, read_top(loader, pack, top, i, draft));
     }
     return ok;
 }
@@ -178,17 +173,6 @@ static const char *difference(const struct metric_def *first, const struct metri
     return first->label_slots.count != later->label_slots.count ? "labels" : NULL;
 }
 
-static bool is_sample_of(const char *name, const struct metric_def *metric)
-{
-    if (!text_starts_with(name, metric->prometheus_name)) {
-        return false;
-    }
-    const char *rest = name + strlen(metric->prometheus_name);
-    return *rest == '\0' || (metric->options.info.type >= METRIC_HISTOGRAM &&
-                             (strcmp(rest, "_bucket") == 0 || strcmp(rest, "_sum") == 0 ||
-                              strcmp(rest, "_count") == 0));
-}
-
 static struct metric_def *conflict(struct loader *loader, const struct metric_def *draft,
                                    const struct metric_def *other, const char *what)
 {
@@ -204,7 +188,7 @@ static struct metric_def *settle(struct loader *loader, struct metric_def *draft
     struct ruleset *set = loader->set;
     char name[PROMETHEUS_NAME_SIZE];
     draft->prometheus_name = prometheus_name_of_metric(&draft->options.info, name);
-    if (text_starts_with_nocase(name, "etwmeter_") || strcmp(name, "target_info") == 0) {
+    if (prometheus_name_is_reserved(&draft->options.info)) {
         node_fail(draft->node, loader->err, "'%s' is reserved for the agent's own metrics",
                   draft->node->text);
         return NULL;
@@ -214,7 +198,7 @@ static struct metric_def *settle(struct loader *loader, struct metric_def *draft
             const char *what = difference(other, draft);
             return what == NULL ? other : conflict(loader, draft, other, what);
         }
-        if (is_sample_of(name, other) || is_sample_of(other->prometheus_name, draft)) {
+        if (prometheus_names_clash(&draft->options.info, &other->options.info)) {
             return conflict(loader, draft, other, "Prometheus name");
         }
     }
@@ -253,18 +237,43 @@ static bool check_levels(struct loader *loader, const struct rule *rule, bool is
     return true;
 }
 
+/* An entry with a mistake is left with a metric of its own, so that it conflicts with no other and
+ * its expressions can still be checked. */
+static struct metric_def *define(struct loader *loader, const struct pack *pack,
+                                 const struct node *entry, const struct node **labels,
+                                 struct metric_def *draft)
+{
+    struct metric_options *options = &draft->options;
+    size_t mistakes = loader_count_mistakes(loader);
+    if (!loader_keep(loader, loader_check_dotted_name(loader, draft->node)) ||
+        !loader_keep(loader, read_unit_and_help(loader, entry, &options->info)) ||
+        !loader_keep(loader, read_buckets(loader, node_get(entry, "buckets"), &options->info)) ||
+        !loader_keep(loader, read_labels(loader, pack, entry, labels, draft)) ||
+        !loader_keep(
+            loader, pack_read_uint(loader, pack, entry, "max", MAX_SERIES, &options->max_series))) {
+        return NULL;
+    }
+    if (loader_count_mistakes(loader) == mistakes) {
+        struct metric_def *metric = settle(loader, draft);
+        if (metric != NULL || !loader_keep(loader, false)) {
+            return metric;
+        }
+    }
+    struct metric_def *alone = loader_alloc(loader, 1, sizeof *alone);
+    return alone == NULL ? NULL : memcpy(alone, draft, sizeof *alone);
+}
+
 static bool read_entry(struct loader *loader, struct pack *pack, const struct node *entry)
 {
     struct metric_def draft = {0};
-    size_t metrics_before = loader->set->metric_count;
-    if (!node_check_map(entry, entry_keys, loader->err) || !read_name(loader, entry, &draft) ||
-        !read_unit_and_help(loader, entry, &draft.options.info) ||
-        !read_buckets(loader, node_get(entry, "buckets"), &draft.options.info) ||
-        !read_labels(loader, pack, entry, &draft) ||
-        !pack_read_uint(loader, pack, entry, "max", MAX_SERIES, &draft.options.max_series)) {
+    if (!loader_check_keys(loader, entry, entry_keys) || !read_name(loader, entry, &draft)) {
         return false;
     }
-    struct metric_def *metric = settle(loader, &draft);
+    if (pack_disables(pack, draft.node->text)) {
+        return true;
+    }
+    const struct node *labels = NULL;
+    struct metric_def *metric = define(loader, pack, entry, &labels, &draft);
     struct rule *rule =
         metric == NULL ? NULL
                        : rule_create(loader, pack, entry, ACTION_MEASURE, "", metric->node->text);
@@ -273,20 +282,14 @@ static bool read_entry(struct loader *loader, struct pack *pack, const struct no
     }
     rule->metric = metric;
     return rule_read_trigger(loader, rule) &&
-           check_levels(loader, rule, loader->set->metric_count > metrics_before) &&
+           loader_keep(loader, check_levels(loader, rule, metric->entry_count++ == 0)) &&
+           loader_keep(loader, expr_parse(loader, rule, node_get(entry, "value"), &rule->value)) &&
+           rule_read_fills(loader, rule, labels, &metric->label_slots) &&
            (metric->options.info.type <= METRIC_UPDOWN || metric->options.is_level ||
-            node_require(entry, "value", loader->err) != NULL) &&
-           expr_parse(loader, rule, node_get(entry, "value"), &rule->value) &&
-           rule_read_fills(loader, rule, node_get(entry, "labels"), &metric->label_slots);
+            rule->is_broken || node_require(entry, "value", loader->err) != NULL);
 }
 
 bool pack_read_metrics(struct loader *loader, struct pack *pack)
 {
-    const struct node *entries = node_get(pack->root, "metrics");
-    bool ok = node_list_count(entries) <= PACK_MAX_DEFINITIONS ||
-              node_fail(entries, loader->err, "more than %d entries", PACK_MAX_DEFINITIONS);
-    for (size_t i = 0; ok && i < node_list_count(entries); i++) {
-        ok = read_entry(loader, pack, node_list_item(entries, i));
-    }
-    return ok;
+    return pack_read_entries(loader, pack, "metrics", read_entry);
 }

@@ -46,13 +46,14 @@ static bool read_provider(struct loader *loader, const struct pack *pack, const 
         guid_parse(node->keys[0]->text, &provider->guid)) {
         name = node->keys[0];
     } else if (node->kind == NODE_MAP) {
-        name = node_check_map(node, keys, loader->err) ? node_require(node, "name", loader->err)
-                                                       : NULL;
+        name =
+            loader_check_keys(loader, node, keys) ? node_require(node, "name", loader->err) : NULL;
     }
     if (name != NULL && name->kind == NODE_MAP && name->count == 1) {
         name = name->keys[0];
     }
     if (name == NULL || !resolve(loader, name, provider)) {
+        provider->is_broken = true;
         return false;
     }
     const char *known_as = catalog_provider_name(loader->catalog, &provider->guid);
@@ -114,11 +115,11 @@ bool pack_read_providers(struct loader *loader, struct pack *pack)
                                  "'%s' has a meaning in 'from'; choose another alias", reserved[j]);
             }
         }
-        ok = read_provider(loader, pack, section->items[i], provider);
+        ok = loader_keep(loader, read_provider(loader, pack, section->items[i], provider));
     }
     for (size_t i = 0; ok && i < pack->provider_count; i++) {
-        ok = read_fallbacks(loader, pack, node_get(section->items[i], "fallback"),
-                            &pack->providers[i]);
+        const struct node *fallbacks = node_get(section->items[i], "fallback");
+        ok = loader_keep(loader, read_fallbacks(loader, pack, fallbacks, &pack->providers[i]));
     }
     return ok;
 }

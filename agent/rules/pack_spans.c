@@ -1,8 +1,9 @@
 /* pack_spans.c: a pack's spans. */
-#include "base/quantity.h"
+#include <string.h>
+
 #include "rules/loader.h"
 
-enum { DEFAULT_MAX_OPEN = 4096, MAX_OPEN = 1 << 24, DEFAULT_TRACE_RATE = 10 };
+enum { DEFAULT_MAX_OPEN = 4096, MAX_OPEN = 1 << 24 };
 
 #define DEFAULT_TIMEOUT_NS (5 * NS_PER_MINUTE)
 
@@ -14,49 +15,32 @@ static bool declare_step(struct loader *loader, void *target, const struct node 
     return slots_add_keys(loader, &span->variables, node_get(step, "set"), CELLS_MAX_VALUES);
 }
 
-/* Stands where the pack left out an expression, and blames `place` for what is wrong with it. */
-static const struct node *implied(struct loader *loader, const struct node *place, const char *text)
-{
-    struct node *node = loader_alloc(loader, 1, sizeof *node);
-    if (node != NULL) {
-        *node = (struct node){
-            .file = place->file, .line = place->line, .column = place->column, .text = text};
-    }
-    return node;
-}
-
 static bool compile_step(struct loader *loader, void *target, const struct node *step,
                          enum action action)
 {
     struct span_def *span = target;
     const struct node *key = node_get(step, "key");
     key = key != NULL ? key : node_get(span->node, "key");
-    key = key != NULL ? key : implied(loader, step, "$activity");
+    key = key != NULL ? key : loader_imply(loader, step, "$activity");
     struct rule *rule =
         key == NULL ? NULL : rule_create(loader, span->pack, step, action, "span/", span->name);
     if (rule == NULL) {
         return false;
     }
     rule->span = span;
-    return rule_read_trigger(loader, rule) && rule_check_key_size(loader, key, &span->key.count) &&
-           rule_read_key(loader, rule, key, &rule->key) &&
-           rule_read_fills(loader, rule, node_get(step, "set"), &span->variables);
+    return rule_read_trigger(loader, rule) &&
+           loader_keep(loader, rule_check_key_size(loader, key, &span->key.count) &&
+                                   rule_read_key(loader, rule, key, &rule->key)) &&
+           rule_read_fills(loader, rule, node_get(step, "set"), &span->variables) &&
+           (action != ACTION_START || rule_read_parent(loader, rule, span->node, &span->parent));
 }
 
-static bool read_rate(struct loader *loader, struct span_def *span, const struct node *trace)
+static bool read_choice(struct loader *loader, const struct span_def *span, const struct node *map,
+                        const char *key, const char *const *names, size_t *index)
 {
     const struct node *node = NULL;
-    struct value rate = value_int(DEFAULT_TRACE_RATE);
-    if (!pack_literal(loader, span->pack, trace, "rate", &node)) {
-        return false;
-    }
-    if (node != NULL && (!quantity_parse(node->text, &rate) || rate.type == VALUE_DUR ||
-                         value_to_double(rate) < 0)) {
-        return node_fail(node, loader->err, "expected spans per second, 0 or more, found '%.80s'",
-                         node->text);
-    }
-    span->trace_rate = value_to_double(rate);
-    return true;
+    return loader_keep(loader, pack_literal(loader, span->pack, map, key, &node) &&
+                                   node_read_choice(node, names, index, loader->err));
 }
 
 static bool read_trace(struct loader *loader, struct rule *rule, const struct node *trace)
@@ -65,19 +49,16 @@ static bool read_trace(struct loader *loader, struct rule *rule, const struct no
     static const char *const kinds[] = {"internal", "server",   "client",
                                         "producer", "consumer", NULL};
     struct span_def *span = rule->span;
-    const struct node *attributes = node_get(trace, "attributes");
-    const struct node *kind = NULL;
-    size_t kind_index = 0;
-    bool ok = node_check_map(trace, keys, loader->err) &&
-              pack_literal(loader, span->pack, trace, "kind", &kind) &&
-              node_read_choice(kind, kinds, &kind_index, loader->err) &&
-              read_rate(loader, span, trace) &&
-              expr_parse(loader, rule, node_get(trace, "name"), &span->trace_name) &&
-              expr_parse(loader, rule, node_get(trace, "if"), &rule->condition) &&
-              slots_add_keys(loader, &span->trace_attributes, attributes, CELLS_MAX_VALUES) &&
-              rule_read_fills(loader, rule, attributes, &span->trace_attributes);
-    span->is_traced = true;
-    span->trace_kind = (enum span_kind)(SPAN_KIND_INTERNAL + kind_index);
+    size_t kind = 0;
+    bool ok =
+        loader_check_keys(loader, trace, keys) &&
+        read_choice(loader, span, trace, "kind", kinds, &kind) &&
+        loader_keep(loader, pack_read_rate(loader, span->pack, trace, &span->trace_rate)) &&
+        loader_keep(loader, expr_parse(loader, rule, node_get(trace, "name"), &span->trace_name)) &&
+        loader_keep(loader, expr_parse(loader, rule, node_get(trace, "if"), &rule->condition)) &&
+        rule_read_attributes(loader, rule, trace, &span->trace_attributes);
+    span->is_traced = !pack_disables(span->pack, span->name) && !rule_is_switched_off(rule);
+    span->trace_kind = (enum span_kind)(SPAN_KIND_INTERNAL + kind);
     return ok;
 }
 
@@ -93,34 +74,61 @@ static bool read_ending(struct loader *loader, struct span_def *span)
     *itself = (struct selector){.kind = SELECT_STOPPED_SPANS, .node = span->node, .span = span};
     rule->selectors = itself;
     rule->span = span;
-    return expr_parse(loader, rule, node_get(span->node, "error"), &span->error) &&
+    return loader_keep(loader,
+                       expr_parse(loader, rule, node_get(span->node, "error"), &span->error)) &&
            (trace == NULL || read_trace(loader, rule, trace)) &&
            rule_subscribe(loader, rule, &span->variables, &span->ending);
+}
+
+static bool check_parts(struct loader *loader, const struct span_def *span)
+{
+    const struct node *node = span->node;
+    if (node_list_count(node_get(node, "start")) == 0 ||
+        node_list_count(node_get(node, "stop")) == 0) {
+        return node_fail(node, loader->err, "span %s needs a 'start' and a 'stop'", span->name);
+    }
+    return node_get(node, "parent") == NULL || node_get(node, "trace") != NULL ||
+           node_fail(node_get(node, "parent"), loader->err,
+                     "a parent is only of use to a span that has a 'trace'");
 }
 
 static bool read_span(struct loader *loader, struct span_def *span)
 {
     static const char *const keys[] = {"key",  "timeout", "max",   "overlap", "start", "update",
-                                       "stop", "drop",    "error", "trace",   NULL};
+                                       "stop", "drop",    "error", "parent",  "trace", NULL};
     static const char *const overlaps[] = {"replace", "queue", NULL};
     const struct node *node = span->node;
-    const struct node *overlap = NULL;
+    const struct pack *pack = span->pack;
+    struct span_store_options *options = &span->options;
     size_t queues = 0;
-    span->options.max_open = DEFAULT_MAX_OPEN;
+    options->max_open = DEFAULT_MAX_OPEN;
     span->timeout_ns = DEFAULT_TIMEOUT_NS;
-    bool ok = node_check_map(node, keys, loader->err) &&
-              ((node_list_count(node_get(node, "start")) > 0 &&
-                node_list_count(node_get(node, "stop")) > 0) ||
-               node_fail(node, loader->err, "span %s needs a 'start' and a 'stop'", span->name)) &&
-              pack_read_uint(loader, span->pack, node, "max", MAX_OPEN, &span->options.max_open) &&
-              pack_read_duration(loader, span->pack, node, "timeout", 1, &span->timeout_ns) &&
-              pack_literal(loader, span->pack, node, "overlap", &overlap) &&
-              node_read_choice(overlap, overlaps, &queues, loader->err) &&
-              rule_visit_steps(loader, node, false, declare_step, span);
-    span->options.queues = queues == 1;
-    span->options.variable_count = span->variables.count;
+    bool ok =
+        loader_check_keys(loader, node, keys) && loader_keep(loader, check_parts(loader, span)) &&
+        loader_keep(loader,
+                    pack_read_uint(loader, pack, node, "max", MAX_OPEN, &options->max_open)) &&
+        loader_keep(loader,
+                    pack_read_duration(loader, pack, node, "timeout", 1, &span->timeout_ns)) &&
+        read_choice(loader, span, node, "overlap", overlaps, &queues) &&
+        rule_visit_steps(loader, node, false, declare_step, span);
+    options->queues = queues == 1;
+    options->variable_count = span->variables.count;
     return ok && rule_visit_steps(loader, node, false, compile_step, span) &&
            read_ending(loader, span);
+}
+
+struct span_def *pack_find_span(struct loader *loader, const struct pack *pack, const char *name,
+                                struct suggestion *nearest)
+{
+    for (struct span_def *span = loader->set->spans; span != NULL; span = span->next) {
+        if (span->pack == pack && strcmp(span->name, name) == 0) {
+            return span;
+        }
+        if (span->pack == pack) {
+            suggestion_offer(nearest, span->name);
+        }
+    }
+    return NULL;
 }
 
 bool pack_read_spans(struct loader *loader, struct pack *pack)
@@ -138,7 +146,7 @@ bool pack_read_spans(struct loader *loader, struct pack *pack)
         span->pack = pack;
         span->index = loader->set->span_count++;
         LIST_APPEND(span_def, loader->set->spans, span);
-        ok = read_span(loader, span);
+        ok = loader_keep(loader, read_span(loader, span));
     }
     return ok;
 }

@@ -2,16 +2,18 @@
 #include <string.h>
 
 #include "rules/loader.h"
+#include "rules/types.h"
 
 enum { DEFAULT_MAX_ROWS = 4096, MAX_ROWS = 1 << 24 };
 
 static bool declare_step(struct loader *loader, void *target, const struct node *step,
                          enum action action)
 {
-    (void)action;
     struct table_def *table = target;
+    table->options.has_ranges |= action == ACTION_PUT && node_get(step, "size") != NULL;
     const struct node *key = node_require(step, "key", loader->err);
-    return key != NULL && rule_check_key_size(loader, key, &table->key.count) &&
+    return loader_keep(loader,
+                       key != NULL && rule_check_key_size(loader, key, &table->key.count)) &&
            slots_add_keys(loader, &table->columns, node_get(step, "set"), CELLS_MAX_VALUES);
 }
 
@@ -19,15 +21,19 @@ static bool declare(struct loader *loader, struct table_def *table)
 {
     static const char *const keys[] = {"max", "ttl", "linger", "put", "delete", NULL};
     const struct node *node = table->node;
+    const struct pack *pack = table->pack;
     struct table_options *options = &table->options;
     options->max_rows = DEFAULT_MAX_ROWS;
-    bool ok = node_check_map(node, keys, loader->err) &&
-              (node_list_count(node_get(node, "put")) > 0 ||
-               node_fail(node, loader->err, "table %s needs a 'put' step", table->name)) &&
-              pack_read_uint(loader, table->pack, node, "max", MAX_ROWS, &options->max_rows) &&
-              pack_read_duration(loader, table->pack, node, "ttl", 1, &options->ttl_ns) &&
-              pack_read_duration(loader, table->pack, node, "linger", 0, &options->linger_ns) &&
-              rule_visit_steps(loader, node, true, declare_step, table);
+    bool ok =
+        loader_check_keys(loader, node, keys) &&
+        loader_keep(loader,
+                    pack_read_uint(loader, pack, node, "max", MAX_ROWS, &options->max_rows)) &&
+        loader_keep(loader, pack_read_duration(loader, pack, node, "ttl", 1, &options->ttl_ns)) &&
+        loader_keep(loader,
+                    pack_read_duration(loader, pack, node, "linger", 0, &options->linger_ns)) &&
+        rule_visit_steps(loader, node, true, declare_step, table) &&
+        (node_list_count(node_get(node, "put")) > 0 ||
+         node_fail(node, loader->err, "table %s needs a 'put' step", table->name));
     options->column_count = table->columns.count;
     return ok;
 }
@@ -54,7 +60,7 @@ bool pack_declare_tables(struct loader *loader, struct pack *pack)
         *table = (struct table_def){.name = name->text, .node = section->items[i], .pack = pack};
         table->index = set->table_count++;
         LIST_APPEND(table_def, set->tables, table);
-        ok = declare(loader, table);
+        ok = loader_keep(loader, declare(loader, table));
     }
     return ok;
 }
@@ -68,12 +74,31 @@ static bool compile_step(struct loader *loader, void *target, const struct node 
         return false;
     }
     rule->table = table;
+    const struct node *key = node_get(step, "key");
+    const struct node *size = action == ACTION_PUT ? node_get(step, "size") : NULL;
     return rule_read_trigger(loader, rule) &&
-           rule_read_key(loader, rule, node_get(step, "key"), &rule->key) &&
-           rule_read_fills(loader, rule, node_get(step, "set"), &table->columns);
+           loader_keep(loader, key == NULL || rule_read_key(loader, rule, key, &rule->key)) &&
+           loader_keep(loader, expr_parse(loader, rule, size, &rule->size)) &&
+           rule_read_fills(loader, rule, node_get(step, "set"), &table->columns) &&
+           (size != NULL || action != ACTION_PUT || !table->options.has_ranges ||
+            node_fail(step, loader->err, "table %s holds ranges, so each 'put' needs a 'size'",
+                      table->name));
 }
 
 bool table_def_compile(struct loader *loader, struct table_def *table)
 {
     return rule_visit_steps(loader, table->node, true, compile_step, table);
+}
+
+bool table_def_check(struct loader *loader, const struct table_def *table)
+{
+    if (!table->options.has_ranges || table->key.count == 0) {
+        return true;
+    }
+    enum type type = table->key.types[table->key.count - 1];
+    return type_fits(type, TYPE_BIT(TYPE_INT)) ||
+           node_fail(
+               table->node, loader->err,
+               "with 'size', the key ends in the range's start, which is a whole number, not %s",
+               type_name(type));
 }

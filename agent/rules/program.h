@@ -90,6 +90,7 @@ struct pack {
     const struct node *disabled;
     const struct node *root;
     bool is_selected; /* Otherwise it only lends its tables. */
+    bool is_broken;   /* A mistake has been reported that keeps its rules from being read. */
     struct param *params;
     size_t param_count;
     struct provider *providers;
@@ -166,6 +167,7 @@ struct metric_def {
     struct metric_label labels[METRIC_MAX_LABELS];
     struct slots label_slots;
     enum type value_type;
+    size_t entry_count;
     size_t index;
     struct metric_def *next;
 };
@@ -173,6 +175,7 @@ struct metric_def {
 /* One entry of `logs`. */
 struct log_def {
     const char *name;
+    const char *help;
     const char *severity_text; /* NULL if the severity follows the event's level. */
     int severity;
     double rate;
@@ -254,7 +257,7 @@ struct rule {
     bool has_alternative_fields; /* As in `A ?? B`. */
     struct table_use *reads;
     unsigned extended; /* The extended data that it reads. */
-    bool is_broken;    /* Its selectors are not all known, so its fields cannot be checked. */
+    bool is_broken;    /* Loading drops it, as its selectors are not all known. */
     bool is_active;    /* Its condition can hold, and its target is of use. */
     size_t index;
     struct rule *next;

@@ -124,14 +124,19 @@ bool provider_read_settings(struct loader *loader, const struct pack *pack, cons
 {
     const struct reader reader = {loader, pack, map, provider};
     provider->is_enabled = true;
+    const struct node *groups = node_get(map, "groups");
     return check_keys_apply(&reader) &&
-           read_number(&reader, "level", UINT8_MAX, UINT8_MAX, &provider->level) &&
-           read_number(&reader, "any", UINT64_MAX, UINT64_MAX, &provider->any) &&
-           read_number(&reader, "all", UINT64_MAX, 0, &provider->all) && read_pids(&reader) &&
-           read_ids(&reader, "ids", &provider->ids) &&
-           read_ids(&reader, "not_ids", &provider->not_ids) && read_stacks(&reader) &&
-           read_extended(&reader) &&
-           kernel_groups_read(node_get(map, "groups"), false, &provider->groups, loader->err) &&
-           read_switch(&reader, "rundown", &provider->wants_rundown) &&
-           read_switch(&reader, "enable", &provider->is_enabled);
+           loader_keep(loader,
+                       read_number(&reader, "level", UINT8_MAX, UINT8_MAX, &provider->level)) &&
+           loader_keep(loader,
+                       read_number(&reader, "any", UINT64_MAX, UINT64_MAX, &provider->any)) &&
+           loader_keep(loader, read_number(&reader, "all", UINT64_MAX, 0, &provider->all)) &&
+           loader_keep(loader, read_pids(&reader)) &&
+           loader_keep(loader, read_ids(&reader, "ids", &provider->ids)) &&
+           loader_keep(loader, read_ids(&reader, "not_ids", &provider->not_ids)) &&
+           loader_keep(loader, read_stacks(&reader)) &&
+           loader_keep(loader, read_extended(&reader)) &&
+           loader_keep(loader, kernel_groups_read(groups, false, &provider->groups, loader->err)) &&
+           loader_keep(loader, read_switch(&reader, "rundown", &provider->wants_rundown)) &&
+           loader_keep(loader, read_switch(&reader, "enable", &provider->is_enabled));
 }

@@ -31,7 +31,10 @@ struct rule *rule_create(struct loader *loader, struct pack *pack, const struct 
 {
     struct ruleset *set = loader->set;
     if (set->rule_count == RULESET_MAX_RULES) {
-        node_fail(node, loader->err, "more than %d rules and steps", RULESET_MAX_RULES);
+        /* Always at one place, so that it is one mistake however many rules follow. */
+        loader->first_excess = loader->first_excess == NULL ? node : loader->first_excess;
+        node_fail(loader->first_excess, loader->err, "more than %d rules and steps",
+                  RULESET_MAX_RULES);
         return NULL;
     }
     const struct ledger *ledger = find_ledger(loader, pack, kind, name);
@@ -58,13 +61,14 @@ bool rule_read_key(struct loader *loader, struct rule *rule, const struct node *
         ok = expr_parse(loader, rule, node_list_item(node, i), &key->parts[i]);
     }
     rule->span = span;
+    key->count = ok ? key->count : 0;
     return ok;
 }
 
 static bool read_once(struct loader *loader, struct rule *rule, const struct node *once)
 {
     static const char *const keys[] = {"key", "within", NULL};
-    if (!node_check_map(once, keys, loader->err)) {
+    if (!loader_check_keys(loader, once, keys)) {
         return false;
     }
     const struct node *key = node_require(once, "key", loader->err);
@@ -77,22 +81,34 @@ bool rule_read_trigger(struct loader *loader, struct rule *rule)
 {
     const struct node *from = node_require(rule->node, "from", loader->err);
     const struct node *once = node_get(rule->node, "once");
-    return from != NULL && rule_read_selectors(loader, rule, from) &&
-           expr_parse(loader, rule, node_get(rule->node, "if"), &rule->condition) &&
-           (once == NULL || read_once(loader, rule, once));
+    rule->is_broken |= from == NULL;
+    return loader_keep(loader, from != NULL && rule_read_selectors(loader, rule, from)) &&
+           loader_keep(loader,
+                       expr_parse(loader, rule, node_get(rule->node, "if"), &rule->condition)) &&
+           loader_keep(loader, once == NULL || read_once(loader, rule, once));
 }
 
 bool rule_read_fills(struct loader *loader, struct rule *rule, const struct node *map,
                      struct slots *slots)
 {
     rule->slots = slots;
-    for (size_t i = 0; map != NULL && i < map->count; i++) {
-        int slot = slots_find(slots, map->keys[i]->text);
-        if (!expr_parse(loader, rule, map->items[i], &rule->fills[slot])) {
+    for (size_t i = 0; map != NULL && map->kind == NODE_MAP && i < map->count; i++) {
+        int slot = slots_find(slots, map->keys[i]->text); /* Only a refused name has none. */
+        if (slot >= 0 &&
+            !loader_keep(loader, expr_parse(loader, rule, map->items[i], &rule->fills[slot]))) {
             return false;
         }
     }
     return true;
+}
+
+bool rule_read_attributes(struct loader *loader, struct rule *rule, const struct node *owner,
+                          struct slots *slots)
+{
+    const struct node *map = NULL;
+    return loader_keep(loader, pack_read_kept(loader, rule->pack, owner, "attributes", &map) &&
+                                   slots_add_keys(loader, slots, map, CELLS_MAX_VALUES)) &&
+           rule_read_fills(loader, rule, map, slots);
 }
 
 bool rule_note_table_use(struct loader *loader, struct rule *rule, struct table_def *table)
@@ -123,30 +139,30 @@ bool rule_subscribe(struct loader *loader, const struct rule *rule, const struct
 bool rule_visit_steps(struct loader *loader, const struct node *owner, bool is_table,
                       step_visitor *visit, void *target)
 {
+    static const char *const of_put[] = {"from", "if", "once", "key", "set", "size", NULL};
+    static const char *const with_set[] = {"from", "if", "once", "key", "set", NULL};
+    static const char *const without_set[] = {"from", "if", "once", "key", NULL};
     static const struct {
         const char *key;
+        const char *const *step_keys;
         enum action action;
         bool of_table;
     } slots[] = {
-        {"put", ACTION_PUT, true},      {"delete", ACTION_DELETE, true},
-        {"start", ACTION_START, false}, {"update", ACTION_UPDATE, false},
-        {"stop", ACTION_STOP, false},   {"drop", ACTION_DROP, false},
+        {"put", of_put, ACTION_PUT, true},        {"delete", without_set, ACTION_DELETE, true},
+        {"start", with_set, ACTION_START, false}, {"update", with_set, ACTION_UPDATE, false},
+        {"stop", with_set, ACTION_STOP, false},   {"drop", without_set, ACTION_DROP, false},
     };
-    static const char *const with_set[] = {"from", "if", "once", "key", "set", NULL};
-    static const char *const without_set[] = {"from", "if", "once", "key", NULL};
+    bool ok = true;
     for (size_t i = 0; i < COUNT_OF(slots); i++) {
         const struct node *steps =
             slots[i].of_table == is_table ? node_get(owner, slots[i].key) : NULL;
-        bool removes = slots[i].action == ACTION_DELETE || slots[i].action == ACTION_DROP;
-        for (size_t j = 0; j < node_list_count(steps); j++) {
+        for (size_t j = 0; ok && j < node_list_count(steps); j++) {
             const struct node *step = node_list_item(steps, j);
-            if (!node_check_map(step, removes ? without_set : with_set, loader->err) ||
-                !visit(loader, target, step, slots[i].action)) {
-                return false;
-            }
+            ok = loader_keep(loader, loader_check_keys(loader, step, slots[i].step_keys) &&
+                                         visit(loader, target, step, slots[i].action));
         }
     }
-    return true;
+    return ok;
 }
 
 bool rule_check_key_size(struct loader *loader, const struct node *key, size_t *parts)
@@ -161,4 +177,17 @@ bool rule_check_key_size(struct loader *loader, const struct node *key, size_t *
     }
     *parts = count;
     return true;
+}
+
+static bool is_never_true(const struct expr *condition)
+{
+    if (condition != NULL && condition->kind == EXPR_AND) {
+        return is_never_true(condition->args[0]) || is_never_true(condition->args[1]);
+    }
+    return condition != NULL && condition->kind == EXPR_CONSTANT && condition->constant.u == 0;
+}
+
+bool rule_is_switched_off(const struct rule *rule)
+{
+    return is_never_true(rule->condition);
 }

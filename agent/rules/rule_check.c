@@ -120,6 +120,11 @@ static bool check_expressions(struct check *check)
     for (size_t i = 0; ok && rule->slots != NULL && i < rule->slots->count; i++) {
         ok = fill(check, rule->fills[i], rule->slots->names[i], &rule->slots->types[i]);
     }
+    for (size_t i = 0; ok && i < rule->parent_key.count; i++) {
+        ok = fill(check, rule->parent_key.parts[i], "the key", &rule->parent->key.types[i]);
+    }
+    ok = ok && expect(check, rule->size, TYPE_BIT(TYPE_INT), "a size is a whole number") &&
+         expect(check, rule->body, ~0U, "");
     if (ok && rule->action == ACTION_END_SPAN) {
         ok = expect(check, rule->span->error, TYPE_BIT(TYPE_STR), "an error is null or text") &&
              expect(check, rule->span->trace_name, TYPE_BIT(TYPE_STR), "a span's name is text");

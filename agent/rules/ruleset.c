@@ -38,11 +38,11 @@ static bool open_pack(struct loader *loader, const struct node *root,
 {
     static const char *const keys[] = {"pack",   "help",  "tier",    "params", "providers", "maps",
                                        "tables", "spans", "metrics", "logs",   "tests",     NULL};
-    if (root == NULL || !node_check_map(root, keys, loader->err)) {
+    if (root == NULL || !loader_check_keys(loader, root, keys)) {
         return false;
     }
     const struct node *name = node_require(root, "pack", loader->err);
-    if (name == NULL || !loader_check_name(loader, name)) {
+    if (name == NULL || !loader_keep(loader, loader_check_name(loader, name))) {
         return false;
     }
     const struct pack *other = find_pack(loader->set, name->text);
@@ -54,15 +54,23 @@ static bool open_pack(struct loader *loader, const struct node *root,
     if (pack == NULL) {
         return false;
     }
-    *pack = (struct pack){.name = name->text, .root = root, .is_selected = request != NULL};
-    pack->session = request == NULL ? 0 : request->session;
+    const struct pack_request *given = request != NULL ? request : &(struct pack_request){0};
+    *pack = (struct pack){.name = name->text,
+                          .help = "",
+                          .session = given->session,
+                          .dropped_labels = given->dropped_labels,
+                          .disabled = given->disabled,
+                          .root = root};
     LIST_APPEND(pack, loader->set->packs, pack);
-    pack->help = "";
-    return node_read_text(node_get(root, "help"), &pack->help, loader->err) &&
-           read_tier(loader, root, &pack->tier) &&
-           pack_read_params(loader, pack, request == NULL ? NULL : request->params) &&
-           pack_read_maps(loader, pack) && pack_read_providers(loader, pack) &&
-           pack_declare_tables(loader, pack);
+    bool ok =
+        loader_keep(loader, node_read_text(node_get(root, "help"), &pack->help, loader->err)) &&
+        loader_keep(loader, read_tier(loader, root, &pack->tier)) &&
+        pack_read_params(loader, pack, given->params) && pack_read_maps(loader, pack) &&
+        pack_read_providers(loader, pack) && pack_declare_tables(loader, pack);
+    /* Without one of these sections, most of what its rules say would look wrong. */
+    pack->is_broken = !ok;
+    pack->is_selected = ok && request != NULL;
+    return ok;
 }
 
 static const struct node *parse_built_in(struct loader *loader, const struct embedded_file *file)
@@ -80,7 +88,8 @@ static bool open_built_in(struct loader *loader, const struct embedded_file *fil
 
 static bool has_settings(const struct pack_request *request)
 {
-    return request->params != NULL || request->session != 0;
+    return request->params != NULL || request->session != 0 || request->dropped_labels != NULL ||
+           request->disabled != NULL;
 }
 
 /* A pack that is named twice, or that a file of the same name replaces, is loaded once. */
@@ -124,8 +133,21 @@ static bool open_defaults(struct loader *loader)
     return ok;
 }
 
+static bool open_file(struct loader *loader, const struct pack_request *request)
+{
+    struct ruleset *set = loader->set;
+    return open_pack(loader,
+                     document_read(&set->arena, request->path, false, set->findings, loader->err),
+                     request);
+}
+
 /* Files come first and then entries with settings, so that a bare name or "all" only adds what is
  * still missing. */
+static int round_of(const struct pack_request *request)
+{
+    return request->path != NULL ? 0 : 2 - has_settings(request);
+}
+
 static bool open_requested(struct loader *loader)
 {
     const struct ruleset_request *request = loader->request;
@@ -137,11 +159,11 @@ static bool open_requested(struct loader *loader)
     for (int round = 0; round < 3; round++) {
         for (size_t i = 0; ok && i < request->pack_count; i++) {
             const struct pack_request *pack = &request->packs[i];
-            if (round == 0 && pack->path != NULL) {
-                ok = open_pack(loader, document_load(&loader->set->arena, pack->path, loader->err),
-                               pack);
-            } else if (pack->path == NULL && round == (has_settings(pack) ? 1 : 2)) {
-                ok = open_by_name(loader, pack);
+            if (round == round_of(pack)) {
+                bool is_open =
+                    pack->path != NULL ? open_file(loader, pack) : open_by_name(loader, pack);
+                loader->lacks_pack |= !is_open;
+                ok = loader_keep(loader, is_open);
             }
         }
     }
@@ -217,80 +239,48 @@ static bool check_settings(struct loader *loader, bool (*check)(struct loader *,
     return ok;
 }
 
+/* What the request says of its packs can be checked only if they are all there. */
+static bool check_request(struct loader *loader)
+{
+    const struct ruleset_request *request = loader->request;
+    bool ok = loader->lacks_pack || loader_keep(loader, check_settings(loader, check_setting_pack));
+    for (size_t i = 0; ok && !loader->lacks_pack && i < request->pack_count; i++) {
+        ok = pack_check_trimming(loader, &request->packs[i]);
+    }
+    return ok;
+}
+
 /* Both lists can grow on the way, as rules pull in the tables of built-in packs. */
 static bool compile(struct loader *loader)
 {
     bool ok = true;
     for (struct pack *pack = loader->set->packs; ok && pack != NULL; pack = pack->next) {
         ok = !pack->is_selected ||
-             (pack_read_spans(loader, pack) && pack_read_metrics(loader, pack));
+             loader_keep(loader, pack_read_spans(loader, pack) && pack_read_metrics(loader, pack) &&
+                                     pack_read_logs(loader, pack));
     }
     for (struct table_def *table = loader->set->tables; ok && table != NULL; table = table->next) {
-        ok = table_def_compile(loader, table);
+        ok = table->pack->is_broken || table_def_compile(loader, table);
     }
     return ok;
 }
 
-/* Sees through a param that switches a rule off, which then costs its events nothing. */
-static bool is_never_true(const struct expr *condition)
+static bool check_rules(struct loader *loader)
 {
-    if (condition != NULL && condition->kind == EXPR_AND) {
-        return is_never_true(condition->args[0]) || is_never_true(condition->args[1]);
-    }
-    return condition != NULL && condition->kind == EXPR_CONSTANT && condition->constant.u == 0;
-}
-
-static void activate(struct ruleset *set)
-{
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
-            if (rule->is_active || (rule->table != NULL && !rule->table->is_read) ||
-                (rule->action != ACTION_END_SPAN && is_never_true(rule->condition))) {
-                continue;
-            }
-            rule->is_active = true;
-            for (const struct table_use *use = rule->reads; use != NULL; use = use->next) {
-                changed |= !use->table->is_read;
-                use->table->is_read = true;
-            }
+    struct ruleset *set = loader->set;
+    for (struct rule **link = &set->rules; *link != NULL;) {
+        if ((*link)->is_broken) {
+            *link = (*link)->next;
+        } else {
+            link = &(*link)->next;
         }
     }
-}
-
-static bool subscribe(struct loader *loader, const struct rule *rule, const struct selector *from)
-{
-    struct span_def *span = from->span;
-    switch (from->kind) {
-    case SELECT_STOPPED_SPANS:
-        return rule_subscribe(loader, rule, &span->variables, &span->on_stop);
-    case SELECT_TIMED_OUT_SPANS:
-        return rule_subscribe(loader, rule, &span->variables, &span->on_timeout);
-    case SELECT_OPEN_SPANS:
-        return rule_subscribe(loader, rule, &span->variables, &span->on_rows);
-    case SELECT_ROWS:
-        return rule_subscribe(loader, rule, &from->table->columns, &from->table->on_rows);
-    default:
-        return true;
+    bool ok = loader_keep(loader, rule_check_all(set, loader->catalog, loader->err));
+    for (const struct rule *rule = set->rules; ok && rule != NULL; rule = rule->next) {
+        ok = loader_keep(loader, rule_link_parent(loader, rule));
     }
-}
-
-static bool link_metrics(struct loader *loader)
-{
-    bool ok = true;
-    for (const struct rule *rule = loader->set->rules; rule != NULL; rule = rule->next) {
-        const struct selector *from =
-            rule->metric != NULL && rule->is_active ? rule->selectors : NULL;
-        for (; ok && from != NULL; from = from->next) {
-            ok = subscribe(loader, rule, from);
-        }
-    }
-    for (struct metric_def *metric = loader->set->metrics; metric != NULL; metric = metric->next) {
-        metric->options.is_integral = metric->value_type == TYPE_INT;
-        for (size_t i = 0; i < metric->label_slots.count; i++) {
-            enum type type = metric->label_slots.types[i];
-            metric->labels[i].type = type <= TYPE_DUR ? (enum value_type)type : VALUE_STR;
-        }
+    for (const struct table_def *table = set->tables; ok && table != NULL; table = table->next) {
+        ok = loader_keep(loader, table_def_check(loader, table));
     }
     return ok;
 }
@@ -305,13 +295,10 @@ struct ruleset *ruleset_load(const struct ruleset_request *request, struct catal
     }
     set->findings = request->findings;
     struct loader loader = {.set = set, .request = request, .catalog = catalog, .err = err};
-    bool ok = check_settings(&loader, check_setting_form) && open_requested(&loader) &&
-              compile(&loader) && check_settings(&loader, check_setting_pack) &&
-              rule_check_all(set, catalog, err);
-    if (ok) {
-        activate(set);
-    }
-    if (!ok || !link_metrics(&loader)) {
+    size_t mistakes = loader_count_mistakes(&loader);
+    if (!check_settings(&loader, check_setting_form) || !open_requested(&loader) ||
+        !compile(&loader) || !check_request(&loader) || !check_rules(&loader) ||
+        loader_count_mistakes(&loader) > mistakes || !loader_link(&loader)) {
         ruleset_destroy(set);
         return NULL;
     }
@@ -328,7 +315,10 @@ void ruleset_destroy(struct ruleset *ruleset)
 
 struct ruleset_size ruleset_measure(const struct ruleset *ruleset)
 {
-    struct ruleset_size size = {.spans = ruleset->span_count, .metrics = ruleset->metric_count};
+    struct ruleset_size size = {.metrics = ruleset->metric_count, .logs = ruleset->log_count};
+    for (const struct span_def *span = ruleset->spans; span != NULL; span = span->next) {
+        size.spans += span->is_read;
+    }
     for (const struct pack *pack = ruleset->packs; pack != NULL; pack = pack->next) {
         size.packs += pack->is_selected;
     }

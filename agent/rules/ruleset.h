@@ -2,7 +2,7 @@
 #ifndef RULES_RULESET_H
 #define RULES_RULESET_H
 
-#include "base/node.h"
+#include "base/findings.h"
 #include "schema/catalog.h"
 
 enum { RULESET_MAX_PACKS = 128, RULESET_MAX_RULES = 4096 };

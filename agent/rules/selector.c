@@ -98,6 +98,10 @@ static bool read_events(struct loader *loader, struct rule *rule, const struct n
                         const char *alias, char *choices)
 {
     const struct provider *provider = pack_find_provider(rule->pack, alias, node, loader->err);
+    if (provider != NULL && provider->is_broken) {
+        rule->is_broken = true;
+        return true;
+    }
     bool ok = provider != NULL;
     for (char *next = choices; ok && next != NULL;) {
         char *choice = next;
@@ -125,18 +129,13 @@ static bool read_events(struct loader *loader, struct rule *rule, const struct n
 static bool read_state(struct loader *loader, struct rule *rule, struct selector selector,
                        const char *name)
 {
-    if (rule->action != ACTION_MEASURE) {
-        return node_fail(selector.node, loader->err, "only a metric can read '%.80s'",
-                         selector.node->text);
+    bool wants_rows = selector.kind == SELECT_OPEN_SPANS;
+    if (rule->action != ACTION_MEASURE && (rule->action != ACTION_LOG || wants_rows)) {
+        return node_fail(selector.node, loader->err, "only a metric%s can read '%.80s'",
+                         wants_rows ? "" : " or a log", selector.node->text);
     }
     struct suggestion nearest = suggestion_for(name);
-    for (struct span_def *span = loader->set->spans; span != NULL; span = span->next) {
-        if (span->pack == rule->pack) {
-            selector.span = strcmp(span->name, name) == 0 ? span : selector.span;
-            suggestion_offer(&nearest, span->name);
-        }
-    }
-    bool wants_rows = selector.kind == SELECT_OPEN_SPANS;
+    selector.span = pack_find_span(loader, rule->pack, name, &nearest);
     if (selector.span == NULL && wants_rows) {
         selector.kind = SELECT_ROWS;
         if (!loader_find_table(loader, name, &selector.table, &nearest) ||
@@ -179,8 +178,11 @@ static bool read_selector(struct loader *loader, struct rule *rule, const struct
 bool rule_read_selectors(struct loader *loader, struct rule *rule, const struct node *from)
 {
     bool ok = node_list_count(from) > 0 || node_fail(from, loader->err, "'from' selects nothing");
+    rule->is_broken |= !ok;
     for (size_t i = 0; ok && i < node_list_count(from); i++) {
-        ok = read_selector(loader, rule, node_list_item(from, i));
+        bool is_read = read_selector(loader, rule, node_list_item(from, i));
+        rule->is_broken |= !is_read;
+        ok = loader_keep(loader, is_read);
     }
     return ok;
 }

@@ -3,19 +3,28 @@
 #include "base/mem.h"
 #include "etw/installed.h"
 
+/* A schema file that cannot be read is a mistake in the configuration. */
+static bool keep_schema_mistake(const struct config *config, bool ok, struct error *err)
+{
+    if (!ok && err->kind != ERROR_KIND_MEMORY) {
+        err->kind = ERROR_KIND_USAGE;
+    }
+    return findings_keep(config->findings, ok, err);
+}
+
 struct catalog *setup_load_catalog(const struct config *config, struct error *err)
 {
     mem_set_limit((size_t)config->memory_bytes);
     struct catalog *catalog = catalog_create(err);
     bool ok = catalog != NULL;
     for (size_t i = 0; ok && i < config->manifest_count; i++) {
-        ok = catalog_load_manifests(catalog, config->manifests[i], err);
+        ok = keep_schema_mistake(config, catalog_load_manifests(catalog, config->manifests[i], err),
+                                 err);
     }
     for (size_t i = 0; ok && i < config->tmf_count; i++) {
-        ok = catalog_load_tmf(catalog, config->tmfs[i], err);
+        ok = keep_schema_mistake(config, catalog_load_tmf(catalog, config->tmfs[i], err), err);
     }
     if (!ok && catalog != NULL) {
-        err->kind = err->kind == ERROR_KIND_MEMORY ? err->kind : ERROR_KIND_USAGE;
         catalog_destroy(catalog);
         return NULL;
     }
@@ -32,6 +41,7 @@ static bool load_rules(struct setup *setup, enum setup_purpose purpose, struct e
         .setting_count = config->setting_count,
         .allows_absent_providers = purpose == SETUP_FOR_RUN,
         .default_tier = purpose == SETUP_FOR_REPLAY ? PACK_TIER_ROLE : PACK_TIER_ALWAYS,
+        .findings = config->findings,
     };
     /* A replay must give the same result on every machine. */
     catalog_set_host(setup->catalog, purpose == SETUP_FOR_REPLAY ? NULL : installed_schemas());
@@ -54,13 +64,18 @@ bool setup_init(struct setup *setup, const struct config *config, enum setup_pur
 {
     bool is_run = purpose == SETUP_FOR_RUN;
     *setup = (struct setup){.config = config, .catalog = setup_load_catalog(config, err)};
-    return setup->catalog != NULL && load_rules(setup, purpose, err) &&
-           (purpose == SETUP_FOR_REPLAY || plan_sessions(setup, err)) &&
+    struct findings *findings = config->findings;
+    return setup->catalog != NULL &&
+           findings_keep(findings, load_rules(setup, purpose, err), err) &&
+           (purpose == SETUP_FOR_REPLAY || setup->rules == NULL ||
+            findings_keep(findings, plan_sessions(setup, err), err)) &&
            (!is_run || setup->coverage.session_count > 0 ||
             error_set(err, ERROR_KIND_USAGE, "the packs in use enable no provider")) &&
-           setup_otlp_init(&setup->otlp, config, is_run, err) &&
-           setup_prometheus_init(&setup->prometheus, config,
-                                 is_run && setup->otlp.options.endpoint == NULL, err);
+           findings_keep(findings, setup_otlp_init(&setup->otlp, config, is_run, err), err) &&
+           findings_keep(findings,
+                         setup_prometheus_init(&setup->prometheus, config,
+                                               is_run && setup->otlp.options.endpoint == NULL, err),
+                         err);
 }
 
 void setup_deinit(struct setup *setup)

@@ -39,7 +39,7 @@ static const struct wrong_pack {
     {"field of one version", "metrics: [{counter: m, from: t/2, value: Extra}]",
      "'Extra' is missing from t/2 version 0; say with '?\?'"},
     {"array", "metrics: [{counter: m, from: t/3, value: Items}]", "which rules cannot read"},
-    {"name", "metrics: [{counter: 'a b', from: t/1}]", "is not a metric or label name"},
+    {"name", "metrics: [{counter: 'a b', from: t/1}]", "is not a metric, log or label name"},
     {"own name", "metrics: [{counter: etwmeter.events, from: t/1}]", "is reserved"},
     {"reserved label", METRIC(", labels: {le: N}"), "the label 'le' is reserved"},
     {"labels alike", METRIC(", labels: {a.b: N, a_b: N}"), "are both 'a_b' to Prometheus"},
@@ -79,7 +79,7 @@ static const struct wrong_pack {
     {"counter of rows", SPAN("") "metrics: [{counter: m, from: rows/s}]",
      "takes 'updown' or 'gauge'"},
     {"rows and events", SPAN("") "metrics: [{updown: m, from: [rows/s, t/1]}]", "not both"},
-    {"step from a span", SPAN(", drop: {from: span/s}"), "only a metric can read 'span/s'"},
+    {"step from a span", SPAN(", drop: {from: span/s}"), "only a metric or a log can read 'span/s'"},
 };
 
 static void refuses(void **state)

@@ -6,8 +6,12 @@ from backends import http_get
 from exposition import Page
 
 APP = "11111111-2222-3333-4444-555555555555"
+DNS = "1c95126e-7eea-49a9-a3fe-a378b03ddb4d"
 HTTP = "dd5ef90a-6398-47a4-ad34-4dcecdef795f"
 PROCESS = "22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716"
+SCHANNEL = "1f678132-5938-4686-9fdc-c8ff68f15c85"
+SERVICES = "0063715b-eeda-4007-9429-ad526f62696e"
+SMB = "988c59c5-0a1c-45b6-a555-0c62276e327d"
 
 
 def write_config(folder, *packs, **config):

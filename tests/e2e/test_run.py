@@ -8,7 +8,8 @@ import pytest
 from backends import collector, prometheus
 from etwsim import kernel_event, tracelogging, wide
 from exposition import replay
-from live_agent import APP, HTTP, PROCESS, Agent, counting, counting_app
+from live_agent import APP, DNS, HTTP, PROCESS, SCHANNEL, SERVICES, SMB
+from live_agent import Agent, counting, counting_app
 from otlp_json import attributes, duration_ns, pack_points, printed_points
 
 EVERY_SPAN = {"pack": "httpsys", "params": {"slow": "0s", "trace_rate": 1000}}
@@ -68,10 +69,13 @@ def test_same_figures_as_replay(host, etwmeter, trace, name, packs, consumers, s
 @pytest.mark.parametrize("cpus", [2, 256])
 def test_the_default_configuration_starts(host, cpus):
     host.configure(cpus=cpus, nonpaged_bytes=256 * 2**20)
-    host.register(PROCESS, pid=4, kernel=True)
+    for provider in PROCESS, DNS, SERVICES, SMB, SCHANNEL:
+        host.register(provider, pid=4, kernel=True)
     agent = Agent(host, consumers=2)
-    page = agent.wait_for("etwmeter_pack_up", 3)
-    assert set(page.by("pack", "etwmeter_pack_up")) == {"process", "disk", "memory"}
+    page = agent.wait_for("etwmeter_pack_up", 8)
+    assert set(page.by("pack", "etwmeter_pack_up")) == {
+        "process", "disk", "dns", "memory", "host", "services", "smb", "tls"
+    }
     assert page.by("session", "etwmeter_session_up") == {"etwmeter": 1, "etwmeter-kernel": 1}
     assert agent.is_ready()
     for session in host.sessions().values():

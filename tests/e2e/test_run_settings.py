@@ -3,6 +3,7 @@
 import pytest
 
 from etwsim import kernel_event
+from live_agent import DNS, SCHANNEL, SERVICES, SMB
 from live_agent import APP, HTTP, PROCESS, Agent, counting, counting_app, write_config
 
 NO_SYSCONFIG = 0x10000000
@@ -159,13 +160,21 @@ def test_built_in_packs(host):
         guid: (each["level"], each["any"], each["filters"]["event_ids"]["ids"])
         for guid, each in enabled(host).items()
     } == {
-        PROCESS: (4, 0x10, [1, 2, 15]),
+        PROCESS: (4, 0x50, [1, 2, 5, 15]),
+        DNS: (4, 2**64 - 1, [1015, 3006, 3008, 3010, 3011]),
+        SERVICES: (4, 0x10000, [105]),
+        SMB: (3, 0x40, [30803, 30804, 30805, 30807, 30809]),
+        SCHANNEL: (4, 2**64 - 1, [36880, 36887, 36888]),
+        "43d1a55c-76d6-4f7e-995c-64c711e5cafe": (4, 0x3, [104, 105, 108, 200, 202, 203]),
+        "50b3e73c-9370-461d-bb9f-26f32d68887d": (4, 0x1, [17, 133]),
+        "edd08927-9cc4-4e65-b970-c2560fb5c289": (4, 0x3D0, [10, 11, 12, 15, 16, 24]),
+        "70eb4f03-c1de-4f73-a051-33d13d5413bd": (4, 0x5300, [1, 3, 5, 6]),
         HTTP: (4, 0x6, [1, 2, 3, 4, 8, 10, 11, 12, 13, 14, 15, 16, 17, 64, 65]),
         "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4": (4, 0x1C001, [1, 3, 4, 9, 55, 80, 81]),
         "7dd42a49-5329-4832-8dfd-43d979153a88": (4, 0x30, [12, 14, 15, 28, 30, 31]),
         "2f07e2ee-15db-40f1-90ef-9d7ba282188a": (4, 0x400000000, [1002, 1033, 1034]),
     }
-    assert host.sessions()["etwmeter-kernel"]["flags"] == NO_SYSCONFIG | 0x2103
+    assert host.sessions()["etwmeter-kernel"]["flags"] == NO_SYSCONFIG | 0x1002977
 
 
 def test_an_event_without_keywords_carries_its_channels(host, shared):

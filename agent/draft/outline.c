@@ -213,10 +213,15 @@ static struct contender *best_contender(const struct outline *outline, struct co
     return best;
 }
 
-static bool has_named_kind(const struct survey *survey)
+static bool is_described(const struct survey_kind *kind)
+{
+    return kind->name[0] != '\0' || kind->field_count > 0;
+}
+
+static bool has_described_kind(const struct survey *survey)
 {
     const struct survey_kind *kind = map_oldest(&survey->kinds);
-    while (kind != NULL && kind->name[0] == '\0') {
+    while (kind != NULL && !is_described(kind)) {
         kind = map_newer(kind);
     }
     return kind != NULL;
@@ -233,11 +238,11 @@ static void add_events(struct maker *maker, size_t limit)
         return;
     }
     size_t untaken = 0;
-    bool has_names = has_named_kind(survey);
+    bool has_better = has_described_kind(survey);
     for (const struct survey_kind *kind = map_oldest(&survey->kinds); kind != NULL;
          kind = map_newer(kind)) {
         untaken += !kind->is_taken;
-        if (!kind->is_taken && (kind->name[0] != '\0' || !has_names)) {
+        if (!kind->is_taken && (is_described(kind) || !has_better)) {
             all[count++] = (struct contender){kind, interest_of(kind)};
         }
     }
@@ -286,6 +291,38 @@ static void name_item(struct maker *maker, struct outline_item *item)
     item->name = claim(maker, 'i', &words);
 }
 
+static bool can_test(const struct outline_item *item)
+{
+    const struct pair *pair = item->pair;
+    bool ok = item->duration == NULL || item->kind->has_known_layout;
+    for (size_t i = 0; pair != NULL && i < COUNT_OF(pair->ends); i++) {
+        ok &= pair->key->fields[i] == NULL || pair->ends[i]->has_known_layout;
+    }
+    for (size_t i = 0; i < item->label_count; i++) {
+        ok &= item->labels[i].kind->has_known_layout;
+    }
+    return ok;
+}
+
+/* One span and one event. Where all read fields that only the trace describes, a bare counter
+ * gives the pack a test that passes. */
+static void choose_tests(struct outline *outline)
+{
+    bool has_span = false;
+    bool has_event = false;
+    for (size_t i = 0; i < outline->item_count; i++) {
+        struct outline_item *item = &outline->items[i];
+        bool *has_such = item->pair != NULL ? &has_span : &has_event;
+        item->is_tested = !*has_such && can_test(item);
+        *has_such |= item->is_tested;
+    }
+    if (!has_span && !has_event) {
+        const struct outline_item *first = &outline->items[0];
+        outline->items[outline->item_count++] = (struct outline_item){
+            .provider = first->provider, .kind = first->kind, .is_tested = true};
+    }
+}
+
 static struct words name_pack(const struct outline *outline, const char *name)
 {
     struct words words = name != NULL ? words_split(name) : outline->providers[0].alias;
@@ -299,7 +336,7 @@ bool outline_make(struct outline *outline, struct survey *survey, const struct p
     struct arena *arena = &survey->arena;
     *outline = (struct outline){
         .providers = arena_array(arena, 2 * limit, sizeof *outline->providers),
-        .items = arena_array(arena, 2 * limit, sizeof *outline->items),
+        .items = arena_array(arena, 2 * limit + 1, sizeof *outline->items),
         .maps = arena_array(arena, 2 * limit * OUTLINE_MAX_LABELS, sizeof *outline->maps),
         .span_count = pairs->count < limit ? pairs->count : limit,
         .has_events = survey->has_events,
@@ -314,6 +351,9 @@ bool outline_make(struct outline *outline, struct survey *survey, const struct p
     }
     outline->pairs_left_out = pairs->count - outline->span_count;
     add_events(&maker, limit);
+    if (outline->item_count > 0) {
+        choose_tests(outline);
+    }
     for (size_t i = 0; i < outline->item_count; i++) {
         name_item(&maker, &outline->items[i]);
     }

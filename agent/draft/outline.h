@@ -37,6 +37,7 @@ struct outline_item {
     struct words name;
     struct outline_label labels[OUTLINE_MAX_LABELS];
     size_t label_count;
+    bool is_tested;
 };
 
 struct outline {
@@ -53,8 +54,8 @@ struct outline {
     bool has_events; /* It was made from traces. */
 };
 
-/* Takes up to `limit` pairs and as many events; there may be none. `name` is any text, or NULL for
- * that of the first provider. The result lives in the survey's arena. */
+/* Takes up to `limit` pairs and as many events, from a survey that is not empty. `name` is any
+ * text, or NULL for that of the first provider. The result lives in the survey's arena. */
 bool outline_make(struct outline *outline, struct survey *survey, const struct pairs *pairs,
                   const char *name, size_t limit, struct error *err);
 

@@ -370,10 +370,9 @@ void pack_text_write(const struct outline *outline, const struct pack_origin *or
         write_metric(outline, &outline->items[i], out);
     }
     buffer_append_text(out, "\ntests:\n");
-    if (outline->span_count > 0) {
-        write_test(outline, &outline->items[0], out);
-    }
-    if (outline->item_count > outline->span_count) {
-        write_test(outline, &outline->items[outline->span_count], out);
+    for (size_t i = 0; i < outline->item_count; i++) {
+        if (outline->items[i].is_tested) {
+            write_test(outline, &outline->items[i], out);
+        }
     }
 }

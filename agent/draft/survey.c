@@ -105,6 +105,7 @@ static void compare_known(void *context, const struct schema *schema)
 {
     struct survey_kind *kind = context;
     if (schema->id == kind->id && !schema->layout_unknown) {
+        kind->has_known_layout |= schema->source != SCHEMA_SOURCE_HOST;
         keep_common_fields(kind, schema);
     }
 }
@@ -151,7 +152,7 @@ static void open_kind(struct survey *survey, struct survey_kind *kind,
     kind->id = heading->id;
     kind->task = heading->task;
     kind->opcode = heading->opcode;
-    kind->is_named = heading->kind == EVENT_KIND_TRACELOGGING;
+    kind->is_named = kind->has_known_layout = heading->kind == EVENT_KIND_TRACELOGGING;
     if (heading->schema != NULL) {
         take_fields(survey, kind, heading->schema);
     }

@@ -5,6 +5,7 @@
 #include "aggregate/prometheus_name.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "draft/labels.h"
 #include "draft/quoting.h"
 
@@ -206,7 +207,8 @@ static void write_span(const struct outline_item *item, struct buffer *out)
     buffer_printf(out, "%s\n  %s:\n", is_traced(item) ? "" : " `trace: {}` would export it.",
                   item->name.text);
     write_key(pair->key, out);
-    if (pair->is_lifetime) {
+    /* The default of five minutes suits what took less than half of that. */
+    if (pair->is_lifetime || pair->key->longest_ns > 5 * NS_PER_MINUTE / 2) {
         buffer_append_text(out, "    timeout: 24h\n");
     }
     for (size_t i = 0; i < COUNT_OF(steps); i++) {

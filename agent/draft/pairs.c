@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/timestamp.h"
 #include "draft/labels.h"
 
 enum { START, STOP, NEITHER };
@@ -150,7 +150,7 @@ static const struct pair_key *best_key(const struct pair *pair)
 
 struct trial {
     struct hash_key hash_key;
-    struct map open; /* Of starts that wait, by pair, key and value. */
+    struct map open; /* The times of starts that wait, by pair, key and value. */
     bool has_failed;
 };
 
@@ -181,9 +181,12 @@ static void try_key(struct trial *trial, struct pair *pair, size_t index, int en
     }
     const uint64_t entry[] = {pair->index * PAIR_MAX_KEYS + index, hash,
                               key->kind == PAIR_KEY_PROCESS_AND_FIELD ? sample->event->pid : 0};
-    void *open = map_find(&trial->open, entry, sizeof entry);
+    int64_t now_ns = event_time(sample->event);
+    int64_t *open = map_find(&trial->open, entry, sizeof entry);
     if (end == STOP) {
         if (open != NULL) {
+            int64_t took_ns = timestamp_subtract(now_ns, *open);
+            key->longest_ns = took_ns > key->longest_ns ? took_ns : key->longest_ns;
             key->matched++;
             map_remove(&trial->open, open);
         }
@@ -195,7 +198,11 @@ static void try_key(struct trial *trial, struct pair *pair, size_t index, int en
     if (open == NULL && trial->open.count == MAX_OPEN) {
         map_remove(&trial->open, map_oldest(&trial->open));
     }
-    trial->has_failed |= open == NULL && map_insert(&trial->open, entry, sizeof entry) == NULL;
+    open = open != NULL ? open : map_insert(&trial->open, entry, sizeof entry);
+    trial->has_failed |= open == NULL;
+    if (open != NULL) {
+        *open = now_ns;
+    }
 }
 
 static void try_sample(void *context, const struct survey_sample *sample)
@@ -212,7 +219,7 @@ static void try_sample(void *context, const struct survey_sample *sample)
 static bool try_keys(struct survey *survey, const struct feed *feed, struct error *err)
 {
     struct trial trial = {.hash_key = survey->hash_key};
-    map_init(&trial.open, sizeof(char));
+    map_init(&trial.open, sizeof(int64_t));
     bool ok = survey_visit_events(survey, feed, try_sample, &trial, err);
     map_deinit(&trial.open);
     return ok && (!trial.has_failed || error_no_memory(err));

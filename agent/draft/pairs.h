@@ -19,6 +19,7 @@ struct pair_key {
     const struct survey_field *fields[2]; /* Of the start and the stop, or NULL. */
     uint64_t matched;                     /* Stops that found their start. */
     uint64_t replaced;                    /* Starts that found their key in use. */
+    int64_t longest_ns;
     uint64_t last_hash;
     bool varies;
 };

@@ -159,7 +159,7 @@ def test_a_manifest_gives_keys_labels_and_durations(etwmeter, tmp_path):
 
 
 @pytest.mark.parametrize("text", [
-    'a\nlogs: [{log: x}] #', 'a" , b: \'c\\', "a: {b} # &c *d", "注文\u2028x\x85", "null", "1e3",
+    'a\nlogs: {log: x} #', 'a" , b: \'c\\', "a: {b} # &c *d", "注文\u2028x\x85", "null", "1e3",
 ])
 def test_text_stays_text(etwmeter, tmp_path, text):
     entry = f'<valueMap name="m"><map value="1" message={quoteattr(text)}/></valueMap>'

@@ -11,6 +11,8 @@ static const char *phrase_of(enum http_code status)
         return "OK";
     case HTTP_CODE_BAD_REQUEST:
         return "Bad Request";
+    case HTTP_CODE_UNAUTHORIZED:
+        return "Unauthorized";
     case HTTP_CODE_NOT_FOUND:
         return "Not Found";
     case HTTP_CODE_WRONG_METHOD:
@@ -44,17 +46,22 @@ size_t http_reply_finish(struct http_reply *reply, bool may_gzip, bool is_last,
         buffer_deinit(&reply->body);
         *reply = (struct http_reply){.status = HTTP_CODE_UNAVAILABLE};
     }
-    bool compressed = reply->compressible && may_gzip && compress_body(&reply->body);
-    int length =
-        snprintf(head, HTTP_REPLY_HEAD_SIZE,
-                 "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-                 "X-Content-Type-Options: nosniff\r\n%s%s%s%s\r\n",
-                 (int)reply->status, phrase_of(reply->status),
-                 reply->content_type != NULL ? reply->content_type : "text/plain; charset=utf-8",
-                 reply->body.length, reply->compressible ? "Vary: Accept-Encoding\r\n" : "",
-                 compressed ? "Content-Encoding: gzip\r\n" : "",
-                 reply->status == HTTP_CODE_WRONG_METHOD ? "Allow: GET, HEAD\r\n" : "",
-                 is_last ? "Connection: close\r\n" : "");
+    bool compressed = reply->is_negotiated && may_gzip && compress_body(&reply->body);
+    char challenge[64] = "";
+    if (reply->challenge != NULL) {
+        (void)snprintf(challenge, sizeof challenge, "WWW-Authenticate: %s realm=\"etwmeter\"\r\n",
+                       reply->challenge);
+    }
+    int length = snprintf(
+        head, HTTP_REPLY_HEAD_SIZE,
+        "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
+        "X-Content-Type-Options: nosniff\r\n%s%s%s%s%s\r\n",
+        (int)reply->status, phrase_of(reply->status),
+        reply->content_type != NULL ? reply->content_type : "text/plain; charset=utf-8",
+        reply->body.length, reply->is_negotiated ? "Vary: Accept, Accept-Encoding\r\n" : "",
+        compressed ? "Content-Encoding: gzip\r\n" : "",
+        reply->status == HTTP_CODE_WRONG_METHOD ? "Allow: GET, HEAD\r\n" : "", challenge,
+        is_last ? "Connection: close\r\n" : "");
     assert(length > 0 && length < HTTP_REPLY_HEAD_SIZE);
     return (size_t)length;
 }

@@ -7,6 +7,7 @@
 enum http_code {
     HTTP_CODE_OK = 200,
     HTTP_CODE_BAD_REQUEST = 400,
+    HTTP_CODE_UNAUTHORIZED = 401,
     HTTP_CODE_NOT_FOUND = 404,
     HTTP_CODE_WRONG_METHOD = 405,
     HTTP_CODE_HEAD_TOO_LARGE = 431,
@@ -18,7 +19,8 @@ enum { HTTP_REPLY_HEAD_SIZE = 512 };
 struct http_reply {
     enum http_code status;
     const char *content_type; /* Static, and under 128 bytes. NULL for plain text. */
-    bool compressible;
+    const char *challenge;    /* The scheme that a 401 asks for. */
+    bool is_negotiated;       /* It depends on Accept, and is worth compressing. */
     struct buffer body;
 };
 

@@ -3,43 +3,26 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "exporters/http/offer.h"
 
-static int append(struct http_field *field, const char *bytes, size_t length)
+static int append(char *text, size_t size, const char *bytes, size_t length)
 {
-    size_t room = sizeof field->text - 1 - field->length;
-    size_t kept = length < room ? length : room;
-    memcpy(field->text + field->length, bytes, kept);
-    field->length += kept;
-    field->text[field->length] = '\0';
+    size_t used = strlen(text);
+    size_t kept = length < size - 1 - used ? length : size - 1 - used;
+    memcpy(text + used, bytes, kept);
+    text[used + kept] = '\0';
     return HPE_OK;
-}
-
-static void clear(struct http_field *field)
-{
-    field->length = 0;
-    field->text[0] = '\0';
-}
-
-/* `rest` follows a coding's name. A weight refuses the coding unless it has a digit above 0. */
-static bool has_weight(const char *rest)
-{
-    rest += strspn(rest, " \t;");
-    return !text_starts_with_nocase(rest, "q=") || strcspn(rest, "123456789") < strcspn(rest, ",");
 }
 
 static bool allows_gzip(const char *list)
 {
     bool by_wildcard = false;
-    while (*list != '\0') {
-        list += strspn(list, " \t,");
-        size_t length = strcspn(list, " \t;,");
-        if (length == strlen("gzip") && text_starts_with_nocase(list, "gzip")) {
-            return has_weight(list + length);
+    struct http_offer offer;
+    while (http_offer_next(&list, &offer)) {
+        if (http_offer_is(&offer, "gzip")) {
+            return offer.weight > 0;
         }
-        if (length == 1 && *list == '*') {
-            by_wildcard = has_weight(list + length);
-        }
-        list += strcspn(list, ",");
+        by_wildcard |= http_offer_is(&offer, "*") && offer.weight > 0;
     }
     return by_wildcard;
 }
@@ -59,30 +42,45 @@ static const char *path_of(char *target)
 static int on_target(llhttp_t *parser, const char *bytes, size_t length)
 {
     struct http_request *request = parser->data;
-    return append(&request->target, bytes, length);
+    return append(request->target, sizeof request->target, bytes, length);
 }
 
 static int on_name(llhttp_t *parser, const char *bytes, size_t length)
 {
     struct http_request *request = parser->data;
-    return append(&request->name, bytes, length);
+    return append(request->name, sizeof request->name, bytes, length);
+}
+
+/* A header that comes twice is one list. */
+static void keep_in(struct http_request *request, char *value, size_t size)
+{
+    request->value = value;
+    request->value_size = size;
+    if (*value != '\0') {
+        (void)append(value, size, ",", 1);
+    }
+}
+
+static int on_name_complete(llhttp_t *parser)
+{
+    struct http_request *request = parser->data;
+    request->value = NULL;
+    if (text_equal_nocase(request->name, "Accept")) {
+        keep_in(request, request->accept, sizeof request->accept);
+    } else if (text_equal_nocase(request->name, "Accept-Encoding")) {
+        keep_in(request, request->accept_encoding, sizeof request->accept_encoding);
+    } else if (text_equal_nocase(request->name, "Authorization")) {
+        keep_in(request, request->authorization, sizeof request->authorization);
+    }
+    request->name[0] = '\0';
+    return HPE_OK;
 }
 
 static int on_value(llhttp_t *parser, const char *bytes, size_t length)
 {
     struct http_request *request = parser->data;
-    return append(&request->value, bytes, length);
-}
-
-static int on_header_complete(llhttp_t *parser)
-{
-    struct http_request *request = parser->data;
-    if (text_equal_nocase(request->name.text, "Accept-Encoding")) {
-        request->accepts_gzip |= allows_gzip(request->value.text);
-    }
-    clear(&request->name);
-    clear(&request->value);
-    return HPE_OK;
+    return request->value == NULL ? HPE_OK
+                                  : append(request->value, request->value_size, bytes, length);
 }
 
 static int on_head_complete(llhttp_t *parser)
@@ -93,7 +91,8 @@ static int on_head_complete(llhttp_t *parser)
     } else if (parser->method == HTTP_HEAD) {
         request->verb = HTTP_VERB_HEAD;
     }
-    request->path = path_of(request->target.text);
+    request->path = path_of(request->target);
+    request->accepts_gzip = allows_gzip(request->accept_encoding);
     /* No route reads a body. Ending the connection spares skipping one of any size. */
     bool has_body = parser->content_length > 0 || (parser->flags & F_TRANSFER_ENCODING) != 0;
     bool is_http_1_1 = parser->http_major == 1 && parser->http_minor == 1;
@@ -107,8 +106,8 @@ void http_request_init(struct http_request *request, size_t max_bytes)
     static const llhttp_settings_t settings = {
         .on_url = on_target,
         .on_header_field = on_name,
+        .on_header_field_complete = on_name_complete,
         .on_header_value = on_value,
-        .on_header_value_complete = on_header_complete,
         .on_headers_complete = on_head_complete,
     };
     *request = (struct http_request){.max_bytes = max_bytes};

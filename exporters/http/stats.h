@@ -10,6 +10,9 @@ enum http_drop {
     HTTP_DROP_TIMEOUT,
     HTTP_DROP_MALFORMED,
     HTTP_DROP_TOO_LARGE,
+    HTTP_DROP_HANDSHAKE, /* No TLS, no agreement on it, or a certificate that one side refused. */
+    HTTP_DROP_UNAUTHORIZED,
+    HTTP_DROP_NO_MEMORY,
     HTTP_DROP_COUNT,
 };
 

@@ -5,11 +5,13 @@
 #include "base/mem.h"
 #include "base/version.h"
 #include "exporters/http/address.h"
-#include "exporters/http/server.h"
-#include "exporters/prometheus/text.h"
+#include "exporters/prometheus/format.h"
+#include "exporters/prometheus/target.h"
 
 struct prometheus_server {
     struct http_server *http;
+    struct snapshot *target;
+    char origin[sizeof "https://" + HTTP_ADDRESS_TEXT_SIZE];
     struct snapshot *(*acquire)(void *context);
     bool (*is_ready)(void *context);
     void *context;
@@ -26,7 +28,7 @@ static const struct http_limits limits = {
 
 static const char index_page[] = "etwmeter " ETWMETER_VERSION "\n"
                                  "\n"
-                                 "/metrics    metrics in the Prometheus text format\n"
+                                 "/metrics    the metrics, for Prometheus\n"
                                  "/-/healthy  200 while the process runs\n"
                                  "/-/ready    200 once it can serve, else 503\n";
 
@@ -36,24 +38,29 @@ static void reply_with(struct http_reply *reply, enum http_code status, const ch
     buffer_append_text(&reply->body, text);
 }
 
-static void serve_metrics(const struct prometheus_server *server, struct http_reply *reply)
+static void serve_metrics(const struct prometheus_server *server, const char *accept,
+                          struct http_reply *reply)
 {
     struct snapshot *snapshot = server->acquire(server->context);
     if (snapshot == NULL) {
         reply_with(reply, HTTP_CODE_UNAVAILABLE, "No metrics are available now.\n");
         return;
     }
-    reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    reply->compressible = true;
-    prometheus_write_text(snapshot, &reply->body);
+    const struct prometheus_format *format = prometheus_format_choose(accept);
+    reply->content_type = format->content_type;
+    reply->is_negotiated = true;
+    format->write(server->target, &reply->body);
+    format->write(snapshot, &reply->body);
+    buffer_append_text(&reply->body, format->ending);
     snapshot_release(snapshot);
 }
 
-static void route(void *context, const char *path, struct http_reply *reply)
+static void route(void *context, const struct http_request *request, struct http_reply *reply)
 {
     const struct prometheus_server *server = context;
+    const char *path = request->path;
     if (strcmp(path, "/metrics") == 0) {
-        serve_metrics(server, reply);
+        serve_metrics(server, request->accept, reply);
     } else if (strcmp(path, "/-/healthy") == 0) {
         reply_with(reply, HTTP_CODE_OK, "Healthy.\n");
     } else if (strcmp(path, "/-/ready") == 0) {
@@ -83,14 +90,29 @@ prometheus_server_open(uv_loop_t *loop, const struct prometheus_options *options
     }
     *server = (struct prometheus_server){
         .acquire = options->acquire, .is_ready = options->is_ready, .context = options->context};
-    struct http_options http = {
-        .listen = options->listen, .limits = limits, .handle = route, .context = server};
-    server->http = http_server_open(loop, &http, err);
+    const struct http_options http = {.listen = options->listen,
+                                      .limits = limits,
+                                      .handle = route,
+                                      .context = server,
+                                      .security = options->security};
+    server->target = prometheus_target_create(options->resource, options->resource_count);
+    if (server->target != NULL || error_no_memory(err)) {
+        server->http = http_server_open(loop, &http, err);
+    }
     if (server->http == NULL) {
+        snapshot_release(server->target);
         mem_free(server);
         return NULL;
     }
+    (void)snprintf(server->origin, sizeof server->origin, "%s://%s",
+                   options->security.tls.cert_file != NULL ? "https" : "http",
+                   http_server_address(server->http));
     return server;
+}
+
+const char *prometheus_server_origin(const struct prometheus_server *server)
+{
+    return server->origin;
 }
 
 const char *prometheus_server_address(const struct prometheus_server *server)
@@ -107,6 +129,7 @@ void prometheus_server_close(struct prometheus_server *server)
 {
     if (server != NULL) {
         http_server_close(server->http);
+        snapshot_release(server->target);
         mem_free(server);
     }
 }

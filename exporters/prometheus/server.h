@@ -7,7 +7,7 @@
 
 #include "aggregate/snapshot.h"
 #include "base/error.h"
-#include "exporters/http/stats.h"
+#include "exporters/http/server.h"
 
 struct prometheus_options {
     /* "IPV4:PORT", "[IPV6]:PORT", "localhost:PORT", or ":PORT" for every interface. Port 0 picks a
@@ -17,6 +17,9 @@ struct prometheus_options {
     struct snapshot *(*acquire)(void *context);
     bool (*is_ready)(void *context);
     void *context;
+    struct http_security security;    /* Borrowed for the call only, as is the resource. */
+    const struct attribute *resource; /* For target_info. */
+    size_t resource_count;
 };
 
 struct prometheus_server;
@@ -31,6 +34,9 @@ struct prometheus_server *prometheus_server_open(uv_loop_t *loop,
 
 /* The bound address, as "127.0.0.1:9464" or "[::]:9464". Valid until the server is closed. */
 const char *prometheus_server_address(const struct prometheus_server *server);
+
+/* The same behind "http://" or "https://". */
+const char *prometheus_server_origin(const struct prometheus_server *server);
 
 struct http_stats prometheus_server_stats(const struct prometheus_server *server);
 

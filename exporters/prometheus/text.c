@@ -3,26 +3,50 @@
 #include <math.h>
 #include <string.h>
 
-#include "aggregate/prometheus_name.h"
+#include "base/timestamp.h"
+#include "exporters/prometheus/family.h"
 
 /* Text that many lines share is rendered once. */
 struct writer {
     struct buffer *out;
-    char name[PROMETHEUS_NAME_SIZE]; /* The family's. */
-    size_t name_length;
+    bool is_openmetrics;
+    struct prometheus_family family;
     struct buffer bounds; /* The family's `le` values, each NUL-ended. */
     struct buffer labels; /* The point's, each followed by a comma. */
 };
 
+static void append_value(struct buffer *out, struct value value)
+{
+    char storage[VALUE_TEXT_SIZE];
+    struct value text = value_to_text(value, storage);
+    buffer_append(out, text.text, text.length);
+}
+
+/* Writes a number of billionths as a decimal, without trailing zeros. */
+static void append_billionths(struct buffer *out, uint64_t number)
+{
+    char fraction[] = ".000000000";
+    size_t length = 0;
+    for (size_t i = strlen(fraction) - 1; i > 0; i--, number /= 10) {
+        fraction[i] = (char)('0' + number % 10);
+        length = length == 0 && fraction[i] != '0' ? i + 1 : length;
+    }
+    append_value(out, value_uint(number));
+    buffer_append(out, fraction, length);
+}
+
+/* Most floats are whole, or are whole nanoseconds in seconds. Integer arithmetic gives those the
+ * digits that printf would, many times faster. */
 static void append_number(struct buffer *out, struct value number)
 {
-    /* Whole numbers are common, and far cheaper to format as integers. */
     if (number.type == VALUE_FLOAT && fabs(number.f) < 1e15 && number.f == floor(number.f)) {
-        number = value_int((int64_t)number.f);
+        append_value(out, value_int((int64_t)number.f));
+    } else if (number.type == VALUE_FLOAT && number.f >= 1e-4 && number.f < 1e6 &&
+               round(number.f * 1e9) / 1e9 == number.f) {
+        append_billionths(out, (uint64_t)round(number.f * 1e9));
+    } else {
+        append_value(out, number);
     }
-    char storage[VALUE_TEXT_SIZE];
-    struct value text = value_to_text(number, storage);
-    buffer_append(out, text.text, text.length);
 }
 
 static void append_escaped(struct buffer *out, const char *text, const char *special)
@@ -56,128 +80,131 @@ static void render_labels(struct buffer *labels, const struct snapshot_point *po
     }
 }
 
-static int ladder_exponent(const struct prometheus_ladder *ladder, size_t rung)
+static void render_bounds(struct writer *writer)
 {
-    return ladder->first + ladder->step * (int)rung;
-}
-
-static void render_bounds(struct buffer *bounds, const struct metric_info *info)
-{
+    struct buffer *bounds = &writer->bounds;
     buffer_truncate(bounds, 0);
-    const struct prometheus_ladder *ladder =
-        info->type == METRIC_EXP_HISTOGRAM ? prometheus_ladder_for(info) : NULL;
-    size_t count = ladder != NULL ? ladder->count : info->bound_count;
-    for (size_t i = 0; i < count; i++) {
-        double bound = ladder != NULL ? ldexp(1, ladder_exponent(ladder, i)) : info->bounds[i];
+    for (size_t i = 0; i < writer->family.bucket_count; i++) {
+        double bound = writer->family.bounds[i];
         append_number(bounds, value_float(bound));
+        if (writer->is_openmetrics && fabs(bound) < 1e15 && bound == floor(bound)) {
+            buffer_append_text(bounds, ".0");
+        }
         buffer_append_char(bounds, '\0');
     }
 }
 
-static void write_sample(struct writer *writer, const char *suffix, struct value number)
+static void end_sample(struct writer *writer, struct value number, const struct exemplar *exemplar)
 {
     struct buffer *out = writer->out;
-    buffer_append(out, writer->name, writer->name_length);
+    buffer_append_char(out, ' ');
+    append_number(out, number);
+    if (writer->is_openmetrics && exemplar != NULL) {
+        struct prometheus_ids ids = prometheus_ids_of(exemplar);
+        buffer_append_text(out, " # {trace_id=\"");
+        buffer_append_text(out, ids.trace);
+        buffer_append_text(out, "\",span_id=\"");
+        buffer_append_text(out, ids.span);
+        buffer_append_text(out, "\"} ");
+        append_number(out, value_float(exemplar->value));
+        buffer_append_char(out, ' ');
+        int64_t time_ns = exemplar->time_unix_ns;
+        append_billionths(out, time_ns > 0 ? (uint64_t)(time_ns - time_ns % NS_PER_MS) : 0);
+    }
+    buffer_append_char(out, '\n');
+}
+
+static void write_sample(struct writer *writer, const char *suffix, struct value number,
+                         const struct exemplar *exemplar)
+{
+    struct buffer *out = writer->out;
+    buffer_append_text(out, writer->family.name);
     buffer_append_text(out, suffix);
     if (writer->labels.length > 0) {
         buffer_append_char(out, '{');
         buffer_append(out, writer->labels.data, writer->labels.length - 1);
         buffer_append_char(out, '}');
     }
-    buffer_append_char(out, ' ');
-    append_number(out, number);
-    buffer_append_char(out, '\n');
+    end_sample(writer, number, exemplar);
 }
 
-/* Returns what follows `bound` in the list of bounds. */
-static const char *write_bucket(struct writer *writer, const char *bound, uint64_t count)
+static void write_histogram(struct writer *writer, const struct snapshot_point *point)
 {
     struct buffer *out = writer->out;
-    size_t bound_length = strlen(bound);
-    buffer_append(out, writer->name, writer->name_length);
-    buffer_append_text(out, "_bucket{");
-    buffer_append(out, writer->labels.data, writer->labels.length);
-    buffer_append_text(out, "le=\"");
-    buffer_append(out, bound, bound_length);
-    buffer_append_text(out, "\"} ");
-    append_number(out, value_uint(count));
-    buffer_append_char(out, '\n');
-    return bound + bound_length + 1;
-}
-
-static void write_explicit_buckets(struct writer *writer, const struct metric_info *info,
-                                   const struct histogram_point *histogram)
-{
+    struct prometheus_bucket buckets[PROMETHEUS_MAX_BUCKETS];
+    prometheus_family_buckets(&writer->family, point, buckets);
     const char *bound = writer->bounds.data;
-    uint64_t total = 0;
-    for (size_t i = 0; i < info->bound_count; i++) {
-        total += histogram->buckets[i];
-        bound = write_bucket(writer, bound, total);
+    for (size_t i = 0; i < writer->family.bucket_count; i++, bound += strlen(bound) + 1) {
+        buffer_append_text(out, writer->family.name);
+        buffer_append_text(out, "_bucket{");
+        buffer_append(out, writer->labels.data, writer->labels.length);
+        buffer_append_text(out, "le=\"");
+        buffer_append_text(out, bound);
+        buffer_append_text(out, "\"}");
+        end_sample(writer, value_uint(buckets[i].count), buckets[i].exemplar);
     }
+    write_sample(writer, "_sum", value_float(point->histogram->sum), NULL);
+    write_sample(writer, "_count", value_uint(point->histogram->count), NULL);
 }
 
-/* From scale 0 up, each power of two is the edge of a bucket, so the counts are exact. Below it, a
- * bucket that straddles a bound counts above that bound. */
-static void write_ladder_buckets(struct writer *writer, const struct prometheus_ladder *ladder,
-                                 const struct histogram_point *histogram)
+static const char *type_name(const struct writer *writer)
 {
-    const char *bound = writer->bounds.data;
-    double buckets_per_doubling = ldexp(1, histogram->scale);
-    uint64_t total = histogram->zero_count;
-    size_t next = 0;
-    for (size_t i = 0; i < ladder->count; i++) {
-        double buckets_below =
-            ladder_exponent(ladder, i) * buckets_per_doubling - histogram->offset;
-        while (next < histogram->bucket_count && (double)(next + 1) <= buckets_below) {
-            total += histogram->buckets[next++];
-        }
-        bound = write_bucket(writer, bound, total);
+    const struct prometheus_family *family = &writer->family;
+    if (family->bucket_count > 0) {
+        return "histogram";
     }
+    if (family->info->type == METRIC_COUNTER) {
+        return "counter";
+    }
+    /* In the older format, tools take these endings on a gauge for a stray part of a histogram. */
+    const char *last = strrchr(family->name, '_');
+    bool is_mistakable =
+        last != NULL &&
+        (strcmp(last, "_count") == 0 || strcmp(last, "_sum") == 0 || strcmp(last, "_bucket") == 0);
+    return is_mistakable && !writer->is_openmetrics ? "untyped" : "gauge";
 }
 
-static void write_point(struct writer *writer, const struct metric_info *info,
-                        const struct snapshot_point *point)
+static void write_metadata(struct writer *writer)
 {
-    render_labels(&writer->labels, point);
-    if (info->type == METRIC_HISTOGRAM) {
-        write_explicit_buckets(writer, info, point->histogram);
-    } else if (info->type == METRIC_EXP_HISTOGRAM) {
-        write_ladder_buckets(writer, prometheus_ladder_for(info), point->histogram);
-    } else {
-        write_sample(writer, "", point->number);
-        return;
+    const struct prometheus_family *family = &writer->family;
+    char storage[PROMETHEUS_NAME_SIZE];
+    const char *name = family->name;
+    const char *type = type_name(writer);
+    if (writer->is_openmetrics && strcmp(name, "target_info") == 0) {
+        name = "target";
+        type = "info";
+    } else if (writer->is_openmetrics) {
+        name = prometheus_name_of_family(family->info, storage);
     }
-    (void)write_bucket(writer, "+Inf", point->histogram->count);
-    write_sample(writer, "_sum", value_float(point->histogram->sum));
-    write_sample(writer, "_count", value_uint(point->histogram->count));
+    buffer_printf(writer->out, "# HELP %s ", name);
+    append_escaped(writer->out, family->help, writer->is_openmetrics ? "\\\n\"" : "\\\n");
+    buffer_printf(writer->out, "\n# TYPE %s %s\n", name, type);
+    if (writer->is_openmetrics && family->unit[0] != '\0') {
+        buffer_printf(writer->out, "# UNIT %s %s\n", name, family->unit);
+    }
 }
 
 static void write_family(struct writer *writer, const struct snapshot_metric *metric)
 {
-    static const char *const type_names[] = {
-        [METRIC_COUNTER] = "counter",
-        [METRIC_UPDOWN] = "gauge",
-        [METRIC_GAUGE] = "gauge",
-        [METRIC_HISTOGRAM] = "histogram",
-        [METRIC_EXP_HISTOGRAM] = "histogram",
-    };
-    const struct metric_info *info = &metric->info;
-    writer->name_length = strlen(prometheus_name_of_metric(info, writer->name));
-    const char *help = info->help + strspn(info->help, " \t\n");
-    buffer_printf(writer->out, "# HELP %s ", writer->name);
-    append_escaped(writer->out, *help != '\0' ? help : info->name, "\\\n");
-    buffer_printf(writer->out, "\n# TYPE %s %s\n", writer->name, type_names[info->type]);
-
-    render_bounds(&writer->bounds, info);
+    prometheus_family_init(&writer->family, &metric->info);
+    write_metadata(writer);
+    render_bounds(writer);
     writer->out->failed |= writer->bounds.failed;
     for (size_t i = 0; i < metric->point_count && !writer->out->failed; i++) {
-        write_point(writer, info, &metric->points[i]);
+        const struct snapshot_point *point = &metric->points[i];
+        render_labels(&writer->labels, point);
+        if (writer->family.bucket_count > 0) {
+            write_histogram(writer, point);
+        } else {
+            write_sample(writer, "", point->number,
+                         prometheus_family_exemplar(&writer->family, point));
+        }
     }
 }
 
-void prometheus_write_text(const struct snapshot *snapshot, struct buffer *out)
+static void write_all(const struct snapshot *snapshot, bool is_openmetrics, struct buffer *out)
 {
-    struct writer writer = {.out = out};
+    struct writer writer = {.out = out, .is_openmetrics = is_openmetrics};
     for (const struct snapshot_metric *metric = snapshot->metrics; metric != NULL;
          metric = metric->next) {
         write_family(&writer, metric);
@@ -185,4 +212,14 @@ void prometheus_write_text(const struct snapshot *snapshot, struct buffer *out)
     out->failed |= writer.labels.failed;
     buffer_deinit(&writer.bounds);
     buffer_deinit(&writer.labels);
+}
+
+void prometheus_write_text(const struct snapshot *snapshot, struct buffer *out)
+{
+    write_all(snapshot, false, out);
+}
+
+void prometheus_write_openmetrics(const struct snapshot *snapshot, struct buffer *out)
+{
+    write_all(snapshot, true, out);
 }

@@ -34,7 +34,7 @@ class Page:
     def of_packs(self):
         """Everything but the agent's own metrics."""
         return {key: value for key, value in self.samples.items()
-                if not key[0].startswith("etwmeter_")}
+                if not key[0].startswith(("etwmeter_", "target_info"))}
 
 
 def replay(program, *args, **options):

@@ -105,7 +105,8 @@ static bool is_ready(void *context)
 static struct prometheus_server *open_prometheus(struct snapshot *snapshot)
 {
     loop_init(&loop);
-    const struct prometheus_options options = {"127.0.0.1:0", acquire, is_ready, snapshot};
+    const struct prometheus_options options = {
+        .listen = "127.0.0.1:0", .acquire = acquire, .is_ready = is_ready, .context = snapshot};
     struct error err;
     struct prometheus_server *server = prometheus_server_open(&loop, &options, &err);
     assert_non_null(server);
@@ -287,10 +288,10 @@ static void reads_addresses(void **state)
     }
 }
 
-static void serve_sizes(void *context, const char *path, struct http_reply *reply)
+static void serve_sizes(void *context, const struct http_request *request, struct http_reply *reply)
 {
     (void)context;
-    size_t size = strcmp(path, "/large") == 0 ? LARGE_BYTES : 1;
+    size_t size = strcmp(request->path, "/large") == 0 ? LARGE_BYTES : 1;
     memset(buffer_extend(&reply->body, size), 'x', size);
 }
 
@@ -300,7 +301,8 @@ static const struct http_limits roomy = {3, 200, SIZE_MAX, 600000, 600000, 60000
 static struct http_server *open_http(struct http_limits limits)
 {
     loop_init(&loop);
-    const struct http_options options = {"127.0.0.1:0", limits, serve_sizes, NULL};
+    const struct http_options options = {
+        .listen = "127.0.0.1:0", .limits = limits, .handle = serve_sizes};
     struct error err;
     struct http_server *server = http_server_open(&loop, &options, &err);
     assert_non_null(server);

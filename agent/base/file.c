@@ -8,6 +8,18 @@
 
 enum { MAX_TRANSFER_BYTES = 1 << 30, READ_STEP_BYTES = 64 * 1024 };
 
+static bool (*path_guard)(const char *path, struct error *err);
+
+void file_set_guard(bool (*guard)(const char *path, struct error *err))
+{
+    path_guard = guard;
+}
+
+bool file_is_allowed(const char *path, struct error *err)
+{
+    return path_guard == NULL || path_guard(path, err);
+}
+
 static bool system_error(struct error *err, int code)
 {
     return error_set(err, ERROR_KIND_IO, "%s", uv_strerror(code));
@@ -42,14 +54,17 @@ static bool has_type(const uv_stat_t *status, unsigned type)
     return (status->st_mode & S_IFMT) == type;
 }
 
-static bool open_file(struct file *file, const char *path, int flags, struct error *err)
+static bool open_file(struct file *file, const char *path, int flags, int mode, struct error *err)
 {
     *file = (struct file){.descriptor = -1};
+    if ((flags & UV_FS_O_WRONLY) == 0 && !file_is_allowed(path, err)) {
+        return false;
+    }
     if (file_is_folder(path)) {
         return error_set(err, ERROR_KIND_IO, "it is a folder, not a file");
     }
     uv_fs_t request;
-    int result = finish(&request, uv_fs_open(NULL, &request, path, flags, 0666, NULL));
+    int result = finish(&request, uv_fs_open(NULL, &request, path, flags, mode, NULL));
     if (result < 0) {
         return system_error(err, result);
     }
@@ -60,7 +75,7 @@ static bool open_file(struct file *file, const char *path, int flags, struct err
 bool file_open_read(struct file *file, const char *path, struct error *err)
 {
     /* Without NONBLOCK, opening a pipe would wait for its writer. */
-    if (!open_file(file, path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK, err)) {
+    if (!open_file(file, path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK, 0, err)) {
         return false;
     }
     uv_fs_t request;
@@ -127,8 +142,8 @@ static bool read_to_end(const struct file *file, size_t max_bytes, struct buffer
 bool file_read_all(const char *path, size_t max_bytes, struct buffer *content, struct error *err)
 {
     struct file file;
-    bool ok =
-        open_file(&file, path, UV_FS_O_RDONLY, err) && read_to_end(&file, max_bytes, content, err);
+    bool ok = open_file(&file, path, UV_FS_O_RDONLY, 0, err) &&
+              read_to_end(&file, max_bytes, content, err);
     file_close(&file);
     return ok;
 }
@@ -191,25 +206,34 @@ bool file_read_text(const char *path, size_t max_bytes, struct buffer *text, str
     return ok && (!text->failed || error_no_memory(err));
 }
 
-static bool write_directly(const char *path, int flags, const char *bytes, size_t count,
-                           struct error *err)
+static bool write_and_close(struct file *file, const char *bytes, size_t count, struct error *err)
 {
-    struct file file;
-    bool ok = open_file(&file, path, UV_FS_O_WRONLY | UV_FS_O_CREAT | flags, err);
+    bool ok = true;
     for (size_t done = 0; ok && done < count;) {
         uv_fs_t request;
         uv_buf_t part = transfer(bytes + done, count - done);
         int result =
-            finish(&request, uv_fs_write(NULL, &request, file.descriptor, &part, 1, -1, NULL));
+            finish(&request, uv_fs_write(NULL, &request, file->descriptor, &part, 1, -1, NULL));
         ok = result > 0 || system_error(err, result == 0 ? UV_EIO : result);
         done += ok ? (size_t)result : 0;
     }
-    file_close(&file);
+    file_close(file);
     return ok;
+}
+
+static bool write_directly(const char *path, int flags, const char *bytes, size_t count,
+                           struct error *err)
+{
+    struct file file;
+    return open_file(&file, path, UV_FS_O_WRONLY | UV_FS_O_CREAT | flags, 0666, err) &&
+           write_and_close(&file, bytes, count, err);
 }
 
 bool file_write_all(const char *path, const void *bytes, size_t count, struct error *err)
 {
+    if (!file_is_allowed(path, err)) {
+        return false;
+    }
     uv_fs_t request;
     int result = uv_fs_lstat(NULL, &request, path, NULL);
     bool is_special = result == 0 && !has_type(&request.statbuf, S_IFREG);
@@ -232,6 +256,47 @@ bool file_write_all(const char *path, const void *bytes, size_t count, struct er
     }
     buffer_deinit(&draft);
     return ok;
+}
+
+bool file_write_new(const char *path, const void *bytes, size_t count, struct error *err)
+{
+    struct file file;
+    if (!open_file(&file, path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL, 0600, err)) {
+        return false;
+    }
+    bool ok = write_and_close(&file, bytes, count, err);
+    if (!ok) {
+        struct error ignored;
+        (void)file_remove(path, &ignored);
+    }
+    return ok;
+}
+
+bool file_remove(const char *path, struct error *err)
+{
+    uv_fs_t request;
+    int result = finish(&request, uv_fs_unlink(NULL, &request, path, NULL));
+    return result == 0 || result == UV_ENOENT || system_error(err, result);
+}
+
+bool file_make_folder(const char *path, struct error *err)
+{
+    struct buffer above = {0};
+    uv_fs_t request;
+    for (const char *c = path; *c != '\0' && !above.failed; c++) {
+        if (c > path && (*c == '/' || *c == '\\') && !file_exists(above.data)) {
+            /* Whatever fails here fails again below. */
+            finish(&request, uv_fs_mkdir(NULL, &request, above.data, 0777, NULL));
+        }
+        buffer_append_char(&above, *c);
+    }
+    bool failed = above.failed;
+    buffer_deinit(&above);
+    if (failed) {
+        return error_no_memory(err);
+    }
+    int result = finish(&request, uv_fs_mkdir(NULL, &request, path, 0777, NULL));
+    return result == 0 || file_is_folder(path) || system_error(err, result);
 }
 
 bool file_exists(const char *path)
@@ -274,6 +339,9 @@ bool file_list_folder(const char *path,
                       bool (*visit)(void *context, const char *path, struct error *err),
                       void *context, struct error *err)
 {
+    if (!file_is_allowed(path, err)) {
+        return false;
+    }
     uv_fs_t request;
     int result = uv_fs_scandir(NULL, &request, path, 0, NULL);
     bool ok = result >= 0 || system_error(err, result);

@@ -13,6 +13,13 @@ struct file {
     uint64_t size;  /* When it was opened. */
 };
 
+/* From now on, what `guard` refuses is not read, replaced or listed. Call it before other threads
+ * start. */
+void file_set_guard(bool (*guard)(const char *path, struct error *err));
+
+/* Asks the guard, for code that opens a file or folder by other means. */
+bool file_is_allowed(const char *path, struct error *err);
+
 /* Opens a regular file. On failure `file` is closed. */
 bool file_open_read(struct file *file, const char *path, struct error *err);
 
@@ -31,6 +38,16 @@ bool file_read_text(const char *path, size_t max_bytes, struct buffer *text, str
 
 /* Replaces a regular file in one step, so that a failure leaves the old content. */
 bool file_write_all(const char *path, const void *bytes, size_t count, struct error *err);
+
+/* Makes a file that must not exist yet, for its owner alone where the system has modes. A failure
+ * leaves none. */
+bool file_write_new(const char *path, const void *bytes, size_t count, struct error *err);
+
+/* Succeeds if the file is gone already. */
+bool file_remove(const char *path, struct error *err);
+
+/* Makes the folder and those above it, unless they exist. */
+bool file_make_folder(const char *path, struct error *err);
 
 /* False only if it is known to be absent. */
 bool file_exists(const char *path);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "config/otlp_environment.h"
 #include "etl/companion.h"
 
 static const struct flag_spec specs[FLAG_COUNT] = {
@@ -224,7 +225,8 @@ static bool check_operands(const struct command *command, const struct invocatio
 }
 
 /* The file is read first, wherever its flag stands, so that the other flags override it. */
-static bool build_config(struct invocation *invocation, struct error *err)
+static bool build_config(const struct command *command, struct invocation *invocation,
+                         struct error *err)
 {
     const char *path = invocation->values[FLAG_CONFIG];
     struct findings *findings = invocation->config.findings;
@@ -240,7 +242,8 @@ static bool build_config(struct invocation *invocation, struct error *err)
                      err);
         }
     }
-    return ok;
+    return ok && ((command->flags & FLAG_BIT(FLAG_OTLP)) == 0 ||
+                  otlp_environment_apply(&invocation->config, err));
 }
 
 bool arguments_read(const struct command *command, char *const *args, size_t count,
@@ -268,7 +271,7 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
         invocation->values[flag] = invocation_value(invocation, specs[flag].name, 0);
     }
     return check_operands(command, invocation, err) && check_format(command, invocation, err) &&
-           (build_config(invocation, err) || invocation->findings.is_cut) &&
+           (build_config(command, invocation, err) || invocation->findings.is_cut) &&
            check_output(command, invocation, err);
 }
 

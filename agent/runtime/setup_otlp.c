@@ -3,32 +3,78 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "base/timestamp.h"
-#include "base/version.h"
 
 /* Someone waits for a replay, and can run it again. */
 #define REPLAY_RETRY_NS (30 * NS_PER_SECOND)
 #define RUN_RETRY_NS (5 * NS_PER_MINUTE)
 
-static void set_resource(struct setup_otlp *setup, const char *key, const char *value)
+_Static_assert((int)CONFIG_OTLP_SIGNALS == (int)OTLP_SIGNAL_COUNT, "both have the same signals");
+
+static bool is_about(const struct error *err, const char *option)
 {
-    size_t at = 0;
-    while (at < setup->options.resource_count && strcmp(setup->resource[at].key, key) != 0) {
-        at++;
-    }
-    setup->resource[at] = (struct attribute){key, value_str(value, strlen(value))};
-    setup->options.resource_count += at == setup->options.resource_count;
+    return text_starts_with_nocase(err->message, option) &&
+           !ascii_is_word(err->message[strlen(option)]);
 }
 
-/* The exporter's message starts with the name of the option, which leads to its line. */
-static bool blame_otlp_option(const struct node *section, struct error *err)
+/* The exporter's message starts with the name of the option, which leads to its line or its
+ * variable. */
+static bool blame_option(const struct config_otlp *otlp, const struct config_otlp_signal *own,
+                         struct error *err)
 {
+    const struct {
+        const char *option;
+        const struct node *node;
+    } variables[] = {{"endpoint", own->endpoint}, {"headers", own->headers},
+                     {"ca_file", own->ca_file},   {"cert_file", own->cert_file},
+                     {"key_file", own->key_file}, {"proxy", own->proxy}};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        if (variables[i].node != NULL && is_about(err, variables[i].option)) {
+            return node_wrap(variables[i].node, err);
+        }
+    }
+    const struct node *section = otlp->place;
+    const struct node *written = node_get(section, "endpoint");
+    if (is_about(err, "endpoint") && (written == NULL || written->text != otlp->endpoint)) {
+        return error_wrap(err, "--otlp");
+    }
     const struct node *place = section;
     for (size_t i = 0; i < section->count; i++) {
-        place = text_starts_with_nocase(err->message, section->keys[i]->text) ? section->items[i]
-                                                                              : place;
+        place = is_about(err, section->keys[i]->text) ? section->items[i] : place;
     }
     return node_wrap(place, err);
+}
+
+static const char *text_or(const struct node *variable, const char *otherwise)
+{
+    return variable != NULL ? variable->text : otherwise;
+}
+
+static void set_signal(struct setup_otlp *setup, const struct config_otlp *otlp, size_t signal)
+{
+    const struct config_otlp_signal *own = &otlp->signals[signal];
+    const struct config_pair *pairs = own->headers != NULL ? own->header_pairs : otlp->headers;
+    size_t count = own->headers != NULL ? own->header_count : otlp->header_count;
+    for (size_t i = 0; i < count; i++) {
+        setup->headers[signal][i] = (struct otlp_header){pairs[i].name, pairs[i].value};
+    }
+    const char *proxy = text_or(own->proxy, otlp->proxy);
+    setup->options.signals[signal] = (struct otlp_signal_options){
+        .is_off = own->is_off,
+        .url = own->is_whole_url ? own->endpoint->text : NULL,
+        .headers = setup->headers[signal],
+        .header_count = count,
+        .headers_file = otlp->headers_file,
+        .tls = {.ca_file = text_or(own->ca_file, otlp->ca_file),
+                .cert_file = text_or(own->cert_file, otlp->cert_file),
+                .key_file = text_or(own->key_file, otlp->key_file)},
+        .proxy = proxy == NULL || text_equal_nocase(proxy, "none") ? NULL : proxy,
+        .timeout_ns = own->timeout_ns,
+        .is_plain = own->is_plain,
+    };
+    /* Where every signal has a URL of its own, one stands in for the base that none uses. */
+    if (own->endpoint != NULL && (!own->is_whole_url || setup->options.endpoint == NULL)) {
+        setup->options.endpoint = own->endpoint->text;
+    }
 }
 
 bool setup_otlp_init(struct setup_otlp *setup, const struct config *config, bool is_run,
@@ -39,29 +85,26 @@ bool setup_otlp_init(struct setup_otlp *setup, const struct config *config, bool
     if (otlp->place == NULL) {
         return true;
     }
-    if (otlp->endpoint == NULL) {
-        return node_fail(otlp->place, err, "'endpoint' is missing");
-    }
     setup->options = (struct otlp_options){
         .endpoint = otlp->endpoint,
-        .headers = setup->headers,
-        .header_count = otlp->header_count,
-        .ca_file = otlp->ca_file,
-        .cert_file = otlp->cert_file,
-        .key_file = otlp->key_file,
-        .resource = setup->resource,
-        .timeout_ns = otlp->timeout_ns,
+        .no_proxy = otlp->no_proxy,
+        .is_delta = otlp->is_delta,
+        .max_request_bytes = (size_t)otlp->max_request_bytes,
         .retry_for_ns = otlp->retry_for_ns > 0 ? otlp->retry_for_ns : default_retry_ns,
         .queue_bytes = (size_t)otlp->queue_bytes,
-        .is_delta = otlp->is_delta,
+        .queue_dir = otlp->queue_dir,
+        .queue_dir_bytes = otlp->queue_dir_bytes,
     };
-    for (size_t i = 0; i < otlp->header_count; i++) {
-        setup->headers[i] = (struct otlp_header){otlp->headers[i].name, otlp->headers[i].value};
+    for (size_t signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        set_signal(setup, otlp, signal);
     }
-    set_resource(setup, "service.name", "etwmeter");
-    set_resource(setup, "service.version", ETWMETER_VERSION);
-    for (size_t i = 0; i < config->resource_count; i++) {
-        set_resource(setup, config->resource[i].name, config->resource[i].value);
+    if (setup->options.endpoint == NULL) {
+        return node_fail(otlp->place, err, "'endpoint' is missing");
     }
-    return otlp_options_check(&setup->options, err) || blame_otlp_option(otlp->place, err);
+    for (enum otlp_signal signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        if (!otlp->signals[signal].is_off && !otlp_options_check(&setup->options, signal, err)) {
+            return blame_option(otlp, &otlp->signals[signal], err);
+        }
+    }
+    return true;
 }

@@ -7,8 +7,7 @@
 
 struct setup_otlp {
     struct otlp_options options; /* Its endpoint is NULL if there is no exporter. */
-    struct otlp_header headers[CONFIG_MAX_PAIRS];
-    struct attribute resource[CONFIG_MAX_PAIRS + 2];
+    struct otlp_header headers[OTLP_SIGNAL_COUNT][CONFIG_MAX_PAIRS];
 };
 
 /* `setup` starts zeroed, and borrows `config`. */

@@ -45,7 +45,7 @@ static void pack_runs(const struct otlp_codec *codec, const ProtobufCMessage *re
         const ProtobufCMessage *part =
             request == NULL ? NULL : codec->slice(&builder, request, first, count);
         size_t length = part == NULL ? 0 : protobuf_c_message_get_packed_size(part);
-        if (length <= OTLP_BATCH_MAX_BYTES) {
+        if (length <= OTLP_BATCH_MAX_BYTES && (list->max_bytes == 0 || length <= list->max_bytes)) {
             append(list, part == NULL ? NULL : create(part, length, count), count);
             first += count;
         } else if (count > 1) {

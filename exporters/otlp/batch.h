@@ -13,6 +13,8 @@ struct otlp_batch {
     struct otlp_batch *next;
     uint64_t serial;    /* The batches of one snapshot or span batch share it. */
     uint64_t queued_ms; /* The queue sets this and the serial. */
+    uint64_t file;      /* Its number in the disk queue, or 0. */
+    bool is_stub;       /* The body, and its plain length, are in that file only. */
     size_t items;
     size_t plain_length;
     size_t length;
@@ -20,12 +22,13 @@ struct otlp_batch {
 };
 
 /* Batches in order, each released with mem_free, and the items that did not get into one. A zeroed
- * list is empty. */
+ * list is empty, and has no size limit of its own. */
 struct otlp_batch_list {
     struct otlp_batch *first;
     struct otlp_batch *last;
     size_t too_large;
     size_t no_memory;
+    size_t max_bytes; /* Of a batch before compression, if less than the most there can be. */
 };
 
 /* Adds a request of `items` items, in as many batches as the size limit needs. A NULL request is

@@ -1,13 +1,17 @@
 #include "exporters/otlp/destination.h"
 
-#include <mbedtls/platform_util.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/version.h"
-#include "exporters/tls/pem.h"
+#include "exporters/otlp/secrets.h"
 #include "exporters/tls/roots.h"
+
+enum { ROOTS_CHECK_MS = 60000 };
+
+static const char *const paths[OTLP_SIGNAL_COUNT] = {"/v1/metrics", "/v1/traces", "/v1/logs"};
 
 /* A URL can hold a secret before its host or in its query, and is then not shown. */
 static bool refuse_endpoint(const char *endpoint, const char *fault, struct error *err)
@@ -34,8 +38,9 @@ static bool check_url(const char *endpoint, struct error *err)
     return status == CURLUE_OK || refuse_endpoint(endpoint, curl_url_strerror(status), err);
 }
 
-static bool read_endpoint(struct otlp_destination *destination, const char *endpoint,
-                          struct error *err)
+/* `path` is NULL for a URL that is whole. */
+static bool read_url(struct otlp_destination *destination, const char *endpoint, const char *path,
+                     struct error *err)
 {
     destination->uses_tls = text_starts_with_nocase(endpoint, "https://");
     if (!destination->uses_tls && !text_starts_with_nocase(endpoint, "http://")) {
@@ -45,135 +50,72 @@ static bool read_endpoint(struct otlp_destination *destination, const char *endp
         return false;
     }
     size_t length = strcspn(endpoint, "?#");
-    buffer_append(&destination->base, endpoint, length);
-    if (endpoint[length - 1] != '/') {
-        buffer_append_char(&destination->base, '/');
-    }
+    buffer_append(&destination->url, endpoint,
+                  length - (path != NULL && endpoint[length - 1] == '/'));
     buffer_append(&destination->query, endpoint + length, strcspn(endpoint + length, "#"));
-    if (destination->base.failed || destination->query.failed) {
+    if (destination->url.failed || destination->query.failed) {
         return error_no_memory(err);
     }
-    if (text_ends_with_nocase(destination->base.data, "/v1/metrics/") ||
-        text_ends_with_nocase(destination->base.data, "/v1/traces/")) {
-        return refuse_endpoint(
-            endpoint, "give the base URL; /v1/metrics and /v1/traces are added to it", err);
+    otlp_secrets_add(&destination->secrets, destination->query.data);
+    for (size_t i = 0; path != NULL && i < COUNT_OF(paths); i++) {
+        if (text_ends_with_nocase(destination->url.data, paths[i])) {
+            return refuse_endpoint(
+                endpoint, "give the base URL; /v1/metrics, /v1/traces and /v1/logs are added to it",
+                err);
+        }
     }
+    buffer_append_text(&destination->url, path != NULL ? path : "");
     return true;
 }
 
-static bool is_token(const char *text)
+static void note_credential(struct otlp_destination *destination, CURLU *url, CURLUPart part,
+                            unsigned flags)
 {
-    for (const char *c = text; *c != '\0'; c++) {
-        if (!ascii_is_letter(*c) && !ascii_is_digit(*c) && strchr("!#$%&'*+-.^_`|~", *c) == NULL) {
-            return false;
-        }
-    }
-    return *text != '\0';
+    char *text = NULL;
+    CURLUcode status = curl_url_get(url, part, &text, flags);
+    otlp_secrets_add(&destination->secrets, status == CURLUE_OK ? text : "");
+    destination->secrets.failed |= status == CURLUE_OUT_OF_MEMORY;
+    curl_free(text);
 }
 
-static const char *find_header_fault(const struct otlp_header *header)
+/* No message shows the URL, which may hold a password. */
+static bool read_proxy(struct otlp_destination *destination, const char *proxy, struct error *err)
 {
-    static const char *const own[] = {"Content-Type", "Content-Encoding", "Content-Length",
-                                      "Transfer-Encoding", "Accept-Encoding"};
-    for (size_t i = 0; i < COUNT_OF(own); i++) {
-        if (text_equal_nocase(header->name, own[i])) {
-            return "cannot be changed";
-        }
-    }
-    for (const char *c = header->value; *c != '\0'; c++) {
-        if (((unsigned char)*c < ' ' && *c != '\t') || *c == '\x7F') {
-            return "has a line break or another control character in its value";
-        }
-    }
-    bool too_long = strlen(header->name) + strlen(header->value) > OTLP_MAX_HEADER_BYTES;
-    return too_long ? "is longer than 8 KiB" : NULL;
-}
-
-static bool add_line(struct otlp_destination *destination, const char *line, struct error *err)
-{
-    struct curl_slist *longer = curl_slist_append(destination->headers, line);
-    if (longer == NULL) {
-        return error_no_memory(err);
-    }
-    destination->headers = longer;
-    return true;
-}
-
-static bool add_header(struct otlp_destination *destination, const struct otlp_header *header,
-                       size_t number, struct error *err)
-{
-    /* A wrong name is not shown: it may be a whole line, with its secret. */
-    if (!is_token(header->name)) {
+    bool has_scheme = strstr(proxy, "://") != NULL;
+    if (has_scheme && !text_starts_with_nocase(proxy, "http://")) {
         return error_set(err, ERROR_KIND_USAGE,
-                         "headers: the name of header %zu must be one word, such as Authorization",
-                         number);
+                         "proxy: only an http:// proxy can be used; 'proxy: none' does without");
     }
-    const char *fault = find_header_fault(header);
-    if (fault != NULL) {
-        return error_set(err, ERROR_KIND_USAGE, "headers: %.100s %s", header->name, fault);
+    buffer_printf(&destination->proxy, "%s%s", has_scheme ? "" : "http://", proxy);
+    CURLU *url = destination->proxy.failed ? NULL : curl_url();
+    CURLUcode status = url == NULL ? CURLUE_OUT_OF_MEMORY
+                                   : curl_url_set(url, CURLUPART_URL, destination->proxy.data, 0);
+    if (status == CURLUE_OK) {
+        note_credential(destination, url, CURLUPART_USER, CURLU_URLDECODE);
+        note_credential(destination, url, CURLUPART_PASSWORD, CURLU_URLDECODE);
+        note_credential(destination, url, CURLUPART_PASSWORD, 0);
     }
-    /* To libcurl, "Name;" is an empty header and "Name:" is none. */
-    const char *value = header->value + strspn(header->value, " \t");
-    char line[OTLP_MAX_HEADER_BYTES + sizeof ": "];
-    (void)snprintf(line, sizeof line, "%s%s%s", header->name, *value == '\0' ? ";" : ": ", value);
-    return add_line(destination, line, err);
+    curl_url_cleanup(url);
+    if (status == CURLUE_OUT_OF_MEMORY) {
+        return error_no_memory(err);
+    }
+    return status == CURLUE_OK ||
+           error_set(err, ERROR_KIND_USAGE, "proxy: %s", curl_url_strerror(status));
 }
 
-static bool read_headers(struct otlp_destination *destination, const struct otlp_options *options,
-                         struct error *err)
-{
-    if (options->header_count > OTLP_MAX_HEADERS) {
-        return error_set(err, ERROR_KIND_USAGE, "headers: there are more than %d",
-                         OTLP_MAX_HEADERS);
-    }
-    for (size_t i = 0; i < options->header_count; i++) {
-        if (!add_header(destination, &options->headers[i], i + 1, err)) {
-            return false;
-        }
-    }
-    return add_line(destination, "Content-Type: application/x-protobuf", err) &&
-           add_line(destination, "Content-Encoding: gzip", err) &&
-           add_line(destination, "Expect:", err);
-}
-
-static bool blame_file(const char *option, const char *path, struct error *err)
-{
-    if (err->kind != ERROR_KIND_MEMORY) {
-        err->kind = ERROR_KIND_USAGE;
-    }
-    return error_wrap(err, "%s %s", option, path);
-}
-
-static bool read_tls_files(struct otlp_destination *destination, const struct otlp_options *options,
+static bool read_tls_files(struct otlp_destination *destination, const struct tls_files *files,
                            struct error *err)
 {
-    if ((options->cert_file == NULL) != (options->key_file == NULL)) {
-        return error_set(err, ERROR_KIND_USAGE, "%s",
-                         options->key_file == NULL ? "cert_file needs a key_file"
-                                                   : "key_file needs a cert_file");
-    }
-    if (!destination->uses_tls && (options->ca_file != NULL || options->cert_file != NULL)) {
+    if (!destination->uses_tls && (files->ca_file != NULL || files->cert_file != NULL)) {
         return error_set(err, ERROR_KIND_USAGE, "%s needs an https:// endpoint",
-                         options->ca_file != NULL ? "ca_file" : "cert_file");
+                         files->ca_file != NULL ? "ca_file" : "cert_file");
     }
-    if (options->ca_file != NULL &&
-        !tls_pem_load_authorities(options->ca_file, &destination->authorities, err)) {
-        return blame_file("ca_file", options->ca_file, err);
-    }
-    if (options->cert_file == NULL) {
-        return true;
-    }
-    if (!tls_pem_load_chain(options->cert_file, &destination->chain, err)) {
-        return blame_file("cert_file", options->cert_file, err);
-    }
-    return tls_pem_load_key(options->key_file, &destination->chain, &destination->key, err) ||
-           blame_file("key_file", options->key_file, err);
+    return tls_credentials_init(&destination->credentials, files, err);
 }
 
-static bool read_limits(struct otlp_destination *destination, const struct otlp_options *options,
-                        struct error *err)
+static bool check_limits(const struct otlp_options *options, int64_t timeout_ns, struct error *err)
 {
-    if (options->timeout_ns <= 0) {
+    if (timeout_ns <= 0) {
         return error_set(err, ERROR_KIND_USAGE, "timeout must be above 0");
     }
     if (options->retry_for_ns < 0) {
@@ -182,25 +124,66 @@ static bool read_limits(struct otlp_destination *destination, const struct otlp_
     if (options->queue_bytes == 0) {
         return error_set(err, ERROR_KIND_USAGE, "queue must be above 0");
     }
-    /* Rounded up, since 0 means no limit to libcurl. A long has 32 bits on Windows. */
-    int64_t timeout_ms = (options->timeout_ns - 1) / NS_PER_MS + 1;
-    destination->timeout_ms = (long)(timeout_ms < INT32_MAX ? timeout_ms : INT32_MAX);
-    return true;
+    const char *folder = options->queue_dir;
+    return folder == NULL || !file_exists(folder) || file_is_folder(folder) ||
+           error_set(err, ERROR_KIND_USAGE, "queue_dir %s: it is not a folder that can be used",
+                     folder);
 }
 
 bool otlp_destination_init(struct otlp_destination *destination, const struct otlp_options *options,
-                           struct error *err)
+                           enum otlp_signal signal, struct error *err)
 {
-    return read_endpoint(destination, options->endpoint, err) &&
-           read_headers(destination, options, err) && read_tls_files(destination, options, err) &&
-           read_limits(destination, options, err);
+    const struct otlp_signal_options *own = &options->signals[signal];
+    if (!read_url(destination, own->url != NULL ? own->url : options->endpoint,
+                  own->url != NULL ? NULL : paths[signal], err) ||
+        (own->proxy != NULL && !read_proxy(destination, own->proxy, err)) ||
+        !otlp_headers_init(&destination->headers, own, err) ||
+        !read_tls_files(destination, &own->tls, err) ||
+        !check_limits(options, own->timeout_ns, err)) {
+        return false;
+    }
+    /* Rounded up, since 0 means no limit to libcurl. A long has 32 bits on Windows. */
+    int64_t timeout_ms = (own->timeout_ns - 1) / NS_PER_MS + 1;
+    destination->timeout_ms = (long)(timeout_ms < INT32_MAX ? timeout_ms : INT32_MAX);
+    buffer_append_text(&destination->no_proxy, options->no_proxy != NULL ? options->no_proxy : "");
+    return !(destination->url.failed || destination->secrets.failed ||
+             destination->no_proxy.failed) ||
+           error_no_memory(err);
+}
+
+static bool uses_roots(const struct otlp_destination *destination)
+{
+    return destination->uses_tls && destination->credentials.authorities.length == 0;
 }
 
 bool otlp_destination_load_roots(struct otlp_destination *destination, struct error *err)
 {
-    return !destination->uses_tls || destination->authorities.length > 0 ||
-           tls_roots_load(&destination->authorities, err) ||
+    return !uses_roots(destination) || tls_roots_load(&destination->roots, err) ||
            error_wrap(err, "no ca_file is set, and the system's root certificates cannot be read");
+}
+
+static bool renew_roots(struct otlp_destination *destination, uint64_t now_ms)
+{
+    if (!uses_roots(destination) || now_ms < destination->next_roots_ms) {
+        return false;
+    }
+    destination->next_roots_ms = now_ms + ROOTS_CHECK_MS;
+    struct buffer fresh = {0};
+    struct error ignored; /* The old ones stay, and the failing requests are logged. */
+    if (!tls_roots_load(&fresh, &ignored) || fresh.length == 0) {
+        buffer_deinit(&fresh);
+        return false;
+    }
+    buffer_deinit(&destination->roots);
+    destination->roots = fresh;
+    return true;
+}
+
+bool otlp_destination_renew(struct otlp_destination *destination, bool is_failing, uint64_t now_ms)
+{
+    bool has_headers = otlp_headers_renew(&destination->headers);
+    bool has_roots = is_failing && renew_roots(destination, now_ms);
+    return tls_credentials_renew(&destination->credentials, now_ms) || has_headers || has_roots;
 }
 
 static bool set_pem(CURL *transfer, CURLoption option, const struct buffer *pem)
@@ -223,26 +206,36 @@ static bool set_number(CURL *transfer, CURLoption option, long number)
  * cleared, or it would trust those authorities as well. */
 static bool set_tls(CURL *transfer, const struct otlp_destination *destination)
 {
+    const struct tls_credentials *own = &destination->credentials;
     return set_text(transfer, CURLOPT_CAINFO, NULL) && set_text(transfer, CURLOPT_CAPATH, NULL) &&
            set_number(transfer, CURLOPT_SSLVERSION, CURL_SSLVERSION_TLSv1_2) &&
-           set_pem(transfer, CURLOPT_CAINFO_BLOB, &destination->authorities) &&
-           set_pem(transfer, CURLOPT_SSLCERT_BLOB, &destination->chain) &&
-           set_pem(transfer, CURLOPT_SSLKEY_BLOB, &destination->key);
+           set_pem(transfer, CURLOPT_CAINFO_BLOB,
+                   uses_roots(destination) ? &destination->roots : &own->authorities) &&
+           set_pem(transfer, CURLOPT_SSLCERT_BLOB, &own->chain) &&
+           set_pem(transfer, CURLOPT_SSLKEY_BLOB, &own->key);
 }
 
-CURL *otlp_destination_create_transfer(const struct otlp_destination *destination, const char *path)
+/* With both set, if only to "", libcurl leaves the environment alone. */
+static bool set_proxy(CURL *transfer, const struct otlp_destination *destination)
+{
+    return set_text(transfer, CURLOPT_PROXY,
+                    destination->proxy.length > 0 ? destination->proxy.data : "") &&
+           set_text(transfer, CURLOPT_NOPROXY, destination->no_proxy.data);
+}
+
+CURL *otlp_destination_create_transfer(const struct otlp_destination *destination)
 {
     struct buffer url = {0};
-    buffer_printf(&url, "%s%s%s", destination->base.data, path, destination->query.data);
+    buffer_printf(&url, "%s%s", destination->url.data, destination->query.data);
     CURL *transfer = url.failed ? NULL : curl_easy_init();
-    bool ready = transfer != NULL && set_text(transfer, CURLOPT_URL, url.data) &&
-                 set_text(transfer, CURLOPT_USERAGENT, "etwmeter/" ETWMETER_VERSION " (C)") &&
-                 set_text(transfer, CURLOPT_PROXY, "") && /* Not even from the environment. */
-                 set_number(transfer, CURLOPT_NOSIGNAL, 1) &&
-                 set_number(transfer, CURLOPT_TCP_KEEPALIVE, 1) &&
-                 set_number(transfer, CURLOPT_TIMEOUT_MS, destination->timeout_ms) &&
-                 curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, destination->headers) == CURLE_OK &&
-                 set_tls(transfer, destination);
+    bool ready =
+        transfer != NULL && set_text(transfer, CURLOPT_URL, url.data) &&
+        set_text(transfer, CURLOPT_USERAGENT, "etwmeter/" ETWMETER_VERSION " (C)") &&
+        set_proxy(transfer, destination) && set_number(transfer, CURLOPT_NOSIGNAL, 1) &&
+        set_number(transfer, CURLOPT_TCP_KEEPALIVE, 1) &&
+        set_number(transfer, CURLOPT_TIMEOUT_MS, destination->timeout_ms) &&
+        curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, destination->headers.list) == CURLE_OK &&
+        set_tls(transfer, destination);
     buffer_deinit(&url);
     if (!ready) {
         curl_easy_cleanup(transfer);
@@ -253,12 +246,12 @@ CURL *otlp_destination_create_transfer(const struct otlp_destination *destinatio
 
 void otlp_destination_deinit(struct otlp_destination *destination)
 {
-    mbedtls_platform_zeroize(destination->key.data, destination->key.length);
-    buffer_deinit(&destination->key);
-    buffer_deinit(&destination->chain);
-    buffer_deinit(&destination->authorities);
+    tls_credentials_deinit(&destination->credentials);
+    otlp_headers_deinit(&destination->headers);
+    buffer_deinit(&destination->roots);
+    buffer_deinit(&destination->secrets);
+    buffer_deinit(&destination->no_proxy);
+    buffer_deinit(&destination->proxy);
     buffer_deinit(&destination->query);
-    buffer_deinit(&destination->base);
-    curl_slist_free_all(destination->headers);
-    destination->headers = NULL;
+    buffer_deinit(&destination->url);
 }

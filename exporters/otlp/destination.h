@@ -1,35 +1,37 @@
-/* destination.h: checked options in the form that libcurl takes. The caller holds the libraries
- * open (see libraries.h). */
+/* destination.h: one signal's options, checked and in the form that libcurl takes. The caller holds
+ * the libraries open (see libraries.h). */
 #ifndef EXPORTERS_OTLP_DESTINATION_H
 #define EXPORTERS_OTLP_DESTINATION_H
 
-#include <curl/curl.h>
-
-#include "base/buffer.h"
-#include "exporters/otlp/options.h"
+#include "exporters/otlp/headers.h"
 
 struct otlp_destination {
-    struct buffer base;  /* The URL up to a final slash. Safe to log. */
+    struct buffer url;   /* Up to its query. Safe to log. */
     struct buffer query; /* With its question mark, or empty. It may hold a secret. */
+    struct buffer proxy; /* Empty for none. So may this. */
+    struct buffer no_proxy;
+    struct buffer secrets; /* Of the query and the proxy (see secrets.h). */
     bool uses_tls;
     long timeout_ms;
-    struct curl_slist *headers;
-    struct buffer authorities; /* PEM, as are the next two. */
-    struct buffer chain;
-    struct buffer key;
+    struct otlp_headers headers;
+    struct tls_credentials credentials;
+    struct buffer roots; /* The system's, if there is no ca_file. */
+    uint64_t next_roots_ms;
 };
 
 /* Fills a zeroed destination, which needs otlp_destination_deinit after a failure too. */
 bool otlp_destination_init(struct otlp_destination *destination, const struct otlp_options *options,
-                           struct error *err);
+                           enum otlp_signal signal, struct error *err);
 
 /* For HTTPS with no ca_file, takes the authorities from the system. */
 bool otlp_destination_load_roots(struct otlp_destination *destination, struct error *err);
 
-/* A transfer that posts to `path` below the base, and borrows from the destination. NULL when
- * memory runs out. */
-CURL *otlp_destination_create_transfer(const struct otlp_destination *destination,
-                                       const char *path);
+/* Takes up renewed certificates and headers, and while requests fail, new roots too. True if
+ * anything was replaced; the transfers that were made before can then only be released. */
+bool otlp_destination_renew(struct otlp_destination *destination, bool is_failing, uint64_t now_ms);
+
+/* A transfer that borrows from the destination. NULL when memory runs out. */
+CURL *otlp_destination_create_transfer(const struct otlp_destination *destination);
 
 void otlp_destination_deinit(struct otlp_destination *destination);
 

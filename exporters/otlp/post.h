@@ -8,7 +8,9 @@
 enum { OTLP_MAX_REPLY_BYTES = 4 * 1024 * 1024 };
 
 struct otlp_post {
-    CURL *transfer;
+    struct otlp_destination destination;
+    CURL *transfer; /* NULL until a request needs it. */
+    uint8_t *plain; /* The body under way, if it is sent without compression. */
     struct buffer reply;
     bool reply_too_large;
     char curl_error[CURL_ERROR_SIZE];
@@ -19,15 +21,19 @@ struct otlp_outcome {
     bool reply_too_large;
     int64_t retry_after_s;
     uint64_t rejected; /* By a partial success. */
-    char remark[400];  /* For the operator; empty after a plain success. */
+    char remark[400];  /* For the operator; empty after a plain success. No secret is in it. */
 };
 
-/* Fills a zeroed post, which must not move. `owner` becomes the transfer's CURLOPT_PRIVATE. */
-bool otlp_post_init(struct otlp_post *post, const struct otlp_destination *destination,
-                    const char *path, void *owner);
+/* Fills a zeroed post, which must not move, and needs otlp_post_deinit after a failure too. */
+bool otlp_post_init(struct otlp_post *post, const struct otlp_options *options,
+                    enum otlp_signal signal, struct error *err);
 
-/* Readies the transfer. It borrows the batch until it ends. */
-void otlp_post_prepare(struct otlp_post *post, const struct otlp_batch *batch);
+/* Takes up renewed files (see otlp_destination_renew). No request may be under way. */
+void otlp_post_renew(struct otlp_post *post, bool is_failing, uint64_t now_ms);
+
+/* Readies the transfer, which borrows the batch until it ends. `owner` becomes its CURLOPT_PRIVATE.
+ * False when memory runs out. */
+bool otlp_post_prepare(struct otlp_post *post, const struct otlp_batch *batch, void *owner);
 
 struct otlp_outcome otlp_post_finish(struct otlp_post *post, CURLcode result);
 

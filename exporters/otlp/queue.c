@@ -2,38 +2,82 @@
 
 #include "base/mem.h"
 
-static size_t bytes_of(const struct otlp_batch *batch)
+/* On Windows a virus scanner or a backup can hold a file for a while. */
+enum { MAX_READ_FAILURES = 5 };
+
+enum place { PLACE_MEMORY, PLACE_DISK };
+
+static enum place place_of(const struct otlp_batch *batch)
 {
-    return sizeof *batch + batch->length;
+    return batch->file != 0 ? PLACE_DISK : PLACE_MEMORY;
 }
 
-/* In both, `previous` is NULL for the front of the line. */
+static uint64_t bytes_of(const struct otlp_batch *batch)
+{
+    return batch->file != 0 ? otlp_spool_cost(batch) : sizeof *batch + batch->length;
+}
+
+static uint64_t *bytes_in(struct otlp_line *line, enum place place)
+{
+    return place == PLACE_DISK ? &line->stats.disk_bytes : &line->stats.queued_bytes;
+}
+
+static uint64_t total_bytes(struct otlp_queue *queue, enum place place)
+{
+    uint64_t bytes = 0;
+    for (int signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        bytes += *bytes_in(&queue->lines[signal], place);
+    }
+    return bytes;
+}
+
+static enum otlp_signal signal_of(const struct otlp_queue *queue, const struct otlp_line *line)
+{
+    return (enum otlp_signal)(line - queue->lines);
+}
+
+/* Here and below, `previous` is NULL for the front of the line. */
+static struct otlp_batch **link_after(struct otlp_line *line, struct otlp_batch *previous)
+{
+    return previous == NULL ? &line->first : &previous->next;
+}
+
 static void insert_after(struct otlp_line *line, struct otlp_batch *previous,
                          struct otlp_batch *batch)
 {
-    struct otlp_batch **link = previous == NULL ? &line->first : &previous->next;
-    batch->next = *link;
-    *link = batch;
+    batch->next = *link_after(line, previous);
+    *link_after(line, previous) = batch;
     if (batch->next == NULL) {
         line->last = batch;
     }
     line->stats.queued += batch->items;
-    line->stats.queued_bytes += bytes_of(batch);
+    *bytes_in(line, place_of(batch)) += bytes_of(batch);
+}
+
+static struct otlp_batch *take_after(struct otlp_line *line, struct otlp_batch *previous)
+{
+    struct otlp_batch *batch = *link_after(line, previous);
+    *link_after(line, previous) = batch->next;
+    if (batch->next == NULL) {
+        line->last = previous;
+    }
+    if (previous == NULL) {
+        line->read_failures = 0;
+    }
+    line->stats.queued -= batch->items;
+    *bytes_in(line, place_of(batch)) -= bytes_of(batch);
+    return batch;
 }
 
 /* Returns the number of items removed, for the caller to count. */
 static size_t remove_after(struct otlp_queue *queue, struct otlp_line *line,
                            struct otlp_batch *previous)
 {
-    struct otlp_batch **link = previous == NULL ? &line->first : &previous->next;
-    struct otlp_batch *batch = *link;
+    struct otlp_batch *batch = take_after(line, previous);
     size_t items = batch->items;
-    *link = batch->next;
-    if (batch->next == NULL) {
-        line->last = previous;
+    if (batch->file != 0 && !otlp_spool_remove(queue->spool, signal_of(queue, line), batch)) {
+        line->stats.disk_errors++;
     }
-    line->stats.queued -= items;
-    line->stats.queued_bytes -= bytes_of(batch);
     queue->changed = true;
     mem_free(batch);
     return items;
@@ -44,31 +88,129 @@ static struct otlp_batch *batch_in_use(const struct otlp_line *line)
     return line->sending ? line->first : NULL;
 }
 
-static struct otlp_batch *first_waiting(const struct otlp_line *line)
+/* The first batch in `place` that is not in use, or NULL. */
+static struct otlp_batch *find_waiting(struct otlp_line *line, enum place place,
+                                       struct otlp_batch **previous)
 {
-    return line->sending ? line->first->next : line->first;
+    *previous = batch_in_use(line);
+    struct otlp_batch *batch = *bytes_in(line, place) == 0 ? NULL : *link_after(line, *previous);
+    for (; batch != NULL && place_of(batch) != place; batch = batch->next) {
+        *previous = batch;
+    }
+    return batch;
 }
 
-static void enforce_limit(struct otlp_queue *queue)
+/* Drops the oldest batches of any signal, except those in use. */
+static void shrink_to(struct otlp_queue *queue, enum place place, uint64_t max_bytes)
 {
-    for (;;) {
-        uint64_t bytes = 0;
-        struct otlp_line *oldest = NULL;
+    while (total_bytes(queue, place) > max_bytes) {
+        struct otlp_line *line = NULL;
+        struct otlp_batch *before_oldest = NULL;
+        uint64_t oldest = UINT64_MAX;
         for (int signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
-            struct otlp_line *line = &queue->lines[signal];
-            const struct otlp_batch *batch = first_waiting(line);
-            bytes += line->stats.queued_bytes;
-            if (batch != NULL &&
-                (oldest == NULL || batch->serial < first_waiting(oldest)->serial)) {
-                oldest = line;
+            struct otlp_batch *previous = NULL;
+            const struct otlp_batch *batch = find_waiting(&queue->lines[signal], place, &previous);
+            if (batch != NULL && batch->serial < oldest) {
+                oldest = batch->serial;
+                line = &queue->lines[signal];
+                before_oldest = previous;
             }
         }
-        if (bytes <= queue->max_bytes || oldest == NULL) {
+        if (line == NULL) {
             return;
         }
-        oldest->stats.dropped[OTLP_DROP_QUEUE_FULL] +=
-            remove_after(queue, oldest, batch_in_use(oldest));
+        line->stats.dropped[OTLP_DROP_QUEUE_FULL] += remove_after(queue, line, before_oldest);
     }
+}
+
+static void make_disk_room(struct otlp_queue *queue, const struct otlp_batch *batch)
+{
+    if (queue->spool != NULL && otlp_spool_cost(batch) <= queue->max_disk_bytes) {
+        shrink_to(queue, PLACE_DISK, queue->max_disk_bytes - otlp_spool_cost(batch));
+    }
+}
+
+/* Puts a batch in line, and on disk if there is room. Returns it, since it may have moved. */
+static struct otlp_batch *store_after(struct otlp_queue *queue, struct otlp_line *line,
+                                      struct otlp_batch *previous, struct otlp_batch *batch)
+{
+    if (queue->spool != NULL &&
+        total_bytes(queue, PLACE_DISK) + otlp_spool_cost(batch) <= queue->max_disk_bytes) {
+        line->stats.disk_errors += !otlp_spool_write(queue->spool, signal_of(queue, line), batch);
+    }
+    /* The first in line would only have to be read back. */
+    struct otlp_batch *stub = batch->file != 0 && previous != NULL ? mem_alloc(sizeof *stub) : NULL;
+    if (stub != NULL) {
+        *stub = *batch;
+        stub->is_stub = true;
+        mem_free(batch);
+        batch = stub;
+    }
+    insert_after(line, previous, batch);
+    return batch;
+}
+
+/* Gives what the disk refused earlier another try, as far as the first that fails again. */
+static void store_stragglers(struct otlp_queue *queue, struct otlp_line *line)
+{
+    struct otlp_batch *previous = NULL;
+    while (queue->spool != NULL && find_waiting(line, PLACE_MEMORY, &previous) != NULL &&
+           store_after(queue, line, previous, take_after(line, previous))->file != 0) {
+    }
+}
+
+static void on_found(void *context, enum otlp_signal signal, struct otlp_batch *stub)
+{
+    struct otlp_queue *queue = context;
+    struct otlp_line *line = &queue->lines[signal];
+    if (line->is_off) {
+        mem_free(stub);
+        return;
+    }
+    stub->serial = ++queue->serial;
+    line->stats.accepted += stub->items;
+    insert_after(line, line->last, stub);
+}
+
+bool otlp_queue_open_spool(struct otlp_queue *queue, const char *folder, uint64_t max_bytes,
+                           struct error *err)
+{
+    queue->max_disk_bytes = max_bytes;
+    queue->spool = otlp_spool_open(folder, err);
+    if (queue->spool == NULL || !otlp_spool_list(queue->spool, on_found, queue, err)) {
+        return false;
+    }
+    shrink_to(queue, PLACE_DISK, max_bytes);
+    return true;
+}
+
+bool otlp_queue_is_crowded(const struct otlp_queue *queue, enum otlp_signal signal)
+{
+    const struct otlp_stats *stats = &queue->lines[signal].stats;
+    return stats->queued_bytes > queue->max_bytes / 4 ||
+           stats->disk_bytes > queue->max_disk_bytes / 4;
+}
+
+enum otlp_load otlp_queue_load(struct otlp_queue *queue, enum otlp_signal signal)
+{
+    struct otlp_line *line = &queue->lines[signal];
+    if (!line->first->is_stub) {
+        return OTLP_LOAD_READY;
+    }
+    enum error_kind failure = ERROR_KIND_NONE;
+    struct otlp_batch *whole = otlp_spool_read(queue->spool, signal, line->first, &failure);
+    if (whole != NULL) {
+        mem_free(take_after(line, NULL));
+        insert_after(line, NULL, whole);
+        return OTLP_LOAD_READY;
+    }
+    line->stats.disk_errors += failure == ERROR_KIND_IO;
+    line->read_failures += failure == ERROR_KIND_IO;
+    if (failure != ERROR_KIND_CORRUPT && line->read_failures < MAX_READ_FAILURES) {
+        return OTLP_LOAD_LATER;
+    }
+    otlp_queue_drop(queue, signal, OTLP_DROP_DAMAGED);
+    return OTLP_LOAD_DROPPED;
 }
 
 static void count_unpacked(struct otlp_queue *queue, struct otlp_line *line,
@@ -87,24 +229,27 @@ void otlp_queue_add(struct otlp_queue *queue, enum otlp_signal signal,
     count_unpacked(queue, line, list);
     for (struct otlp_batch *batch = list->first, *next = NULL; batch != NULL; batch = next) {
         next = batch->next;
+        make_disk_room(queue, batch);
         struct otlp_batch *previous = line->last;
         batch->serial = queue->serial;
         batch->queued_ms = now_ms;
         line->stats.accepted += batch->items;
-        insert_after(line, previous, batch);
-        /* One that can never fit must not push the others out first. */
-        if (bytes_of(batch) > queue->max_bytes) {
+        batch = store_after(queue, line, previous, batch);
+        if (batch->file != 0) {
+            store_stragglers(queue, line);
+        } else if (bytes_of(batch) > queue->max_bytes) {
+            /* One that can never fit must not push the others out first. */
             line->stats.dropped[OTLP_DROP_QUEUE_FULL] += remove_after(queue, line, previous);
         }
     }
-    enforce_limit(queue);
+    shrink_to(queue, PLACE_MEMORY, queue->max_bytes);
 }
 
 void otlp_queue_supersede(struct otlp_queue *queue, enum otlp_signal signal, uint64_t kept)
 {
     struct otlp_line *line = &queue->lines[signal];
     struct otlp_batch *previous = batch_in_use(line);
-    for (struct otlp_batch *batch = first_waiting(line), *next = NULL; batch != NULL;
+    for (struct otlp_batch *batch = *link_after(line, previous), *next = NULL; batch != NULL;
          batch = next) {
         next = batch->next;
         if (batch->serial == kept) {
@@ -139,20 +284,29 @@ void otlp_queue_replace(struct otlp_queue *queue, enum otlp_signal signal,
         next = part->next;
         part->serial = previous->serial;
         part->queued_ms = previous->queued_ms;
-        insert_after(line, previous, part);
-        previous = part;
+        previous = store_after(queue, line, previous, part);
     }
     (void)remove_after(queue, line, NULL);
     count_unpacked(queue, line, parts);
-    enforce_limit(queue);
+    shrink_to(queue, PLACE_MEMORY, queue->max_bytes);
 }
 
 void otlp_queue_deinit(struct otlp_queue *queue)
 {
     for (enum otlp_signal signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
         queue->lines[signal].sending = false;
-        while (queue->lines[signal].first != NULL) {
-            otlp_queue_drop(queue, signal, OTLP_DROP_SHUTDOWN);
-        }
+        store_stragglers(queue, &queue->lines[signal]);
     }
+    for (enum otlp_signal signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        struct otlp_line *line = &queue->lines[signal];
+        uint64_t kept = 0;
+        while (line->first != NULL) {
+            struct otlp_batch *batch = take_after(line, NULL);
+            *(batch->file != 0 ? &kept : &line->stats.dropped[OTLP_DROP_SHUTDOWN]) += batch->items;
+            mem_free(batch);
+        }
+        line->stats.queued = kept;
+    }
+    otlp_spool_close(queue->spool);
+    queue->spool = NULL;
 }

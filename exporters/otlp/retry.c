@@ -17,8 +17,10 @@ uint64_t otlp_retry_delay_ms(uint64_t failures, int64_t retry_after_s, uint64_t 
                              uint16_t random)
 {
     if (retry_after_s > 0) {
-        return 1000 *
-               (uint64_t)(retry_after_s < MAX_RETRY_AFTER_S ? retry_after_s : MAX_RETRY_AFTER_S);
+        /* Never sooner, and up to a quarter later: a whole fleet may have been told the same. */
+        uint64_t wish = 1000 * (uint64_t)(retry_after_s < MAX_RETRY_AFTER_S ? retry_after_s
+                                                                            : MAX_RETRY_AFTER_S);
+        return wish + wish / 4 * random / UINT16_MAX;
     }
     /* A longer wait would let a batch expire with no attempt made during its life. */
     uint64_t ceiling = retry_for_ms / 2 < MAX_DELAY_MS ? retry_for_ms / 2 : MAX_DELAY_MS;

@@ -30,7 +30,7 @@ struct otlp_stats {
     uint64_t disk_bytes;
     uint64_t disk_errors; /* Files that could not be written, read or removed. */
     uint64_t retries;     /* In requests. */
-    bool is_overdue;      /* The receiver has failed for `retry_for_ns`, so do not wait for it. */
+    bool is_overdue;      /* What is queued stays on disk, and is no longer worth waiting for. */
     bool is_crowded;      /* A source that can wait should, until the queue has shrunk. */
 };
 

@@ -85,6 +85,13 @@ static void on_change(void *context)
     }
 }
 
+static void set_timeout(int64_t timeout_ns)
+{
+    for (int signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        rig.options.signals[signal].timeout_ns = timeout_ns;
+    }
+}
+
 /* With no script, the receiver holds its port and refuses connections. */
 static void set_up(const char *const *script)
 {
@@ -102,10 +109,10 @@ static void set_up(const char *const *script)
     (void)snprintf(rig.endpoint, sizeof rig.endpoint, "http://127.0.0.1:%d",
                    ntohs(address.sin_port));
     rig.options = (struct otlp_options){.endpoint = rig.endpoint,
-                                        .timeout_ns = 10 * NS_PER_MINUTE,
                                         .retry_for_ns = 10 * NS_PER_MINUTE,
                                         .queue_bytes = 1 << 20,
                                         .on_change = on_change};
+    set_timeout(10 * NS_PER_MINUTE);
 }
 
 static void open_exporter(void)
@@ -201,7 +208,7 @@ static void keeps_its_connection(void **state)
 static void gives_up_on_all_batches_at_once(void **state)
 {
     set_up(*state);
-    rig.options.timeout_ns = 100 * NS_PER_MS;
+    set_timeout(100 * NS_PER_MS);
     rig.options.retry_for_ns = 300 * NS_PER_MS;
     open_exporter();
     for (int i = 0; i < 50; i++) {
@@ -250,6 +257,19 @@ static void a_stalled_signal_does_not_hold_up_the_other(void **state)
     assert_int_equal(rig.seen[METRICS].dropped[OTLP_DROP_SHUTDOWN], 2 * SAMPLE_POINTS);
 }
 
+static void deltas_are_never_superseded(void **state)
+{
+    (void)state;
+    set_up((const char *[]){EMPTY(200), NULL});
+    rig.options.is_delta = true;
+    open_exporter();
+    for (int i = 0; i < 3; i++) {
+        send_metrics();
+    }
+    assert_int_equal(drain(METRICS).delivered, 3 * SAMPLE_POINTS);
+    tear_down();
+}
+
 static void close_now(void *context)
 {
     (void)context;
@@ -290,10 +310,10 @@ static bool run_with_fault(uint64_t nth, bool persist)
     struct snapshot *snapshot = sample_snapshot();
     struct span_batch spans = sample_spans(2, 8);
     set_up((const char *[]){EMPTY(413), EMPTY(200), NULL});
-    rig.options.timeout_ns = 100 * NS_PER_MS;
+    set_timeout(100 * NS_PER_MS);
     rig.options.retry_for_ns = 0;
-    rig.options.headers = &(struct otlp_header){"X-Key", "value"};
-    rig.options.header_count = 1;
+    rig.options.signals[SPANS].headers = &(struct otlp_header){"X-Key", "value"};
+    rig.options.signals[SPANS].header_count = 1;
     uint64_t refusals = mem_refusal_count();
     mem_fail_at(nth, persist);
     struct error err;
@@ -338,6 +358,7 @@ int main(void)
         UNIT_TEST(gives_up_on_a_stalled_receiver),
         UNIT_TEST(a_long_retry_after_outlasts_the_batch),
         UNIT_TEST(a_stalled_signal_does_not_hold_up_the_other),
+        UNIT_TEST(deltas_are_never_superseded),
         UNIT_TEST(closes_from_its_callback),
         UNIT_TEST(survives_any_failed_allocation),
     };

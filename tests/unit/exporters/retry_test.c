@@ -48,8 +48,8 @@ static const struct delay_case {
     {"stops at 30 s", 6, 0, 300000, 15000, 45000},
     {"does not overflow", UINT64_MAX, 0, UINT64_MAX, 15000, 45000},
     {"stays within a batch's life", 9, 0, 4000, 1000, 3000},
-    {"Retry-After is exact", 9, 7, 4000, 7000, 7000},
-    {"Retry-After stops at 5 min", 1, INT64_MAX, 300000, 300000, 300000},
+    {"Retry-After is never cut short", 9, 7, 4000, 7000, 8750},
+    {"Retry-After stops at 5 min", 1, INT64_MAX, 300000, 300000, 375000},
     {"a Retry-After in the past is ignored", 1, -5, 300000, 500, 1500},
 };
 

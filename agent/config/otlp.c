@@ -1,5 +1,6 @@
 #include "config/otlp.h"
 
+#include "base/findings.h"
 #include "config/config.h"
 
 #define KIB UINT64_C(1024)
@@ -36,42 +37,87 @@ static bool read_signals(struct config_otlp *otlp, const struct node *list, stru
     return true;
 }
 
-static bool read_requests(struct config_otlp *otlp, const struct node *node, struct error *err)
+static bool read_choice(struct config *config, const char *key, const char *usual,
+                        const char *other, bool *is_other, struct error *err)
 {
-    static const char *const temporalities[] = {"cumulative", "delta", NULL};
-    static const char *const compressions[] = {"gzip", "none", NULL};
-    size_t temporality = 0;
-    size_t compression = 0;
-    int64_t timeout_ns = otlp->signals[0].timeout_ns;
-    bool ok = node_read_choice(node_get(node, "temporality"), temporalities, &temporality, err) &&
-              node_read_choice(node_get(node, "compression"), compressions, &compression, err) &&
-              node_read_duration(node_get(node, "interval"), CONFIG_OTLP_MIN_INTERVAL_NS,
-                                 CONFIG_OTLP_MAX_DURATION_NS, &otlp->interval_ns, err) &&
-              node_read_duration(node_get(node, "timeout"), NS_PER_MS, CONFIG_OTLP_MAX_DURATION_NS,
-                                 &timeout_ns, err) &&
-              node_read_uint(node_get(node, "max_request"), 4 * KIB, 4 * MIB,
-                             &otlp->max_request_bytes, err);
-    otlp->is_delta = temporality == 1;
-    for (size_t i = 0; i < CONFIG_OTLP_SIGNALS; i++) {
-        otlp->signals[i].timeout_ns = timeout_ns;
-        otlp->signals[i].is_plain = compression == 1;
-    }
-    return ok;
+    size_t index = 0;
+    bool ok = node_read_choice(node_get(config->otlp.place, key),
+                               (const char *[]){usual, other, NULL}, &index, err);
+    *is_other = index == 1;
+    return findings_keep(config->findings, ok, err);
 }
 
-static bool read_queue(struct config *config, const struct node *node, struct error *err)
+static bool read_duration(struct config *config, const char *key, int64_t min_ns, int64_t *ns,
+                          struct error *err)
+{
+    bool ok = node_read_duration(node_get(config->otlp.place, key), min_ns,
+                                 CONFIG_OTLP_MAX_DURATION_NS, ns, err);
+    return findings_keep(config->findings, ok, err);
+}
+
+static bool read_size(struct config *config, const char *key, uint64_t min, uint64_t max,
+                      uint64_t *bytes, struct error *err)
+{
+    bool ok = node_read_uint(node_get(config->otlp.place, key), min, max, bytes, err);
+    return findings_keep(config->findings, ok, err);
+}
+
+static bool read_text(struct config *config, const char *key, const char **text, struct error *err)
+{
+    bool ok = node_read_text(node_get(config->otlp.place, key), text, err);
+    return findings_keep(config->findings, ok, err);
+}
+
+static bool read_path(struct config *config, const char *key, const char **path, struct error *err)
+{
+    bool ok = entry_read_path(&config->arena, node_get(config->otlp.place, key), path, err);
+    return findings_keep(config->findings, ok, err);
+}
+
+static bool read_connection(struct config *config, struct error *err)
 {
     struct config_otlp *otlp = &config->otlp;
-    const struct node *size = node_get(node, "queue_dir_size");
-    return node_read_duration(node_get(node, "retry_for"), NS_PER_MS, CONFIG_OTLP_MAX_DURATION_NS,
-                              &otlp->retry_for_ns, err) &&
-           node_read_uint(node_get(node, "queue"), 1, config->memory_bytes / 2, &otlp->queue_bytes,
-                          err) &&
-           entry_read_path(&config->arena, node_get(node, "queue_dir"), &otlp->queue_dir, err) &&
-           node_read_uint(size, 64 * KIB, config->memory_bytes * DISK_BYTES_PER_MEMORY_BYTE,
-                          &otlp->queue_dir_bytes, err) &&
-           (size == NULL || otlp->queue_dir != NULL ||
-            node_fail(size, err, "queue_dir_size needs a queue_dir"));
+    const struct node *headers = node_get(otlp->place, "headers");
+    return read_text(config, "endpoint", &otlp->endpoint, err) &&
+           findings_keep(config->findings,
+                         entry_read_pairs(headers, otlp->headers, &otlp->header_count, err), err) &&
+           read_path(config, "headers_file", &otlp->headers_file, err) &&
+           read_path(config, "ca_file", &otlp->ca_file, err) &&
+           read_path(config, "cert_file", &otlp->cert_file, err) &&
+           read_path(config, "key_file", &otlp->key_file, err) &&
+           read_text(config, "proxy", &otlp->proxy, err);
+}
+
+static bool read_requests(struct config *config, struct error *err)
+{
+    struct config_otlp *otlp = &config->otlp;
+    struct config_otlp_signal common = otlp->signals[0];
+    bool ok =
+        read_choice(config, "temporality", "cumulative", "delta", &otlp->is_delta, err) &&
+        read_choice(config, "compression", "gzip", "none", &common.is_plain, err) &&
+        read_duration(config, "interval", CONFIG_OTLP_MIN_INTERVAL_NS, &otlp->interval_ns, err) &&
+        read_duration(config, "timeout", NS_PER_MS, &common.timeout_ns, err) &&
+        read_size(config, "max_request", 4 * KIB, 4 * MIB, &otlp->max_request_bytes, err);
+    for (size_t i = 0; i < CONFIG_OTLP_SIGNALS; i++) {
+        otlp->signals[i] = common;
+    }
+    return ok && findings_keep(config->findings,
+                               read_signals(otlp, node_get(otlp->place, "signals"), err), err);
+}
+
+static bool read_queue(struct config *config, struct error *err)
+{
+    struct config_otlp *otlp = &config->otlp;
+    const struct node *size = node_get(otlp->place, "queue_dir_size");
+    bool is_idle = size != NULL && node_get(otlp->place, "queue_dir") == NULL;
+    return read_duration(config, "retry_for", NS_PER_MS, &otlp->retry_for_ns, err) &&
+           read_size(config, "queue", 1, config->memory_bytes / 2, &otlp->queue_bytes, err) &&
+           read_path(config, "queue_dir", &otlp->queue_dir, err) &&
+           read_size(config, "queue_dir_size", 64 * KIB,
+                     config->memory_bytes * DISK_BYTES_PER_MEMORY_BYTE, &otlp->queue_dir_bytes,
+                     err) &&
+           findings_keep(config->findings,
+                         !is_idle || node_fail(size, err, "queue_dir_size needs a queue_dir"), err);
 }
 
 bool config_otlp_read(struct config *config, const struct node *node, struct error *err)
@@ -80,17 +126,7 @@ bool config_otlp_read(struct config *config, const struct node *node, struct err
         "endpoint", "signals",   "headers",  "headers_file", "ca_file",        "cert_file",
         "key_file", "proxy",     "interval", "temporality",  "compression",    "max_request",
         "timeout",  "retry_for", "queue",    "queue_dir",    "queue_dir_size", NULL};
-    struct config_otlp *otlp = &config->otlp;
-    struct arena *arena = &config->arena;
-    otlp->place = node;
-    return node_check_map(node, keys, err) &&
-           node_read_text(node_get(node, "endpoint"), &otlp->endpoint, err) &&
-           read_signals(otlp, node_get(node, "signals"), err) &&
-           entry_read_pairs(node_get(node, "headers"), otlp->headers, &otlp->header_count, err) &&
-           entry_read_path(arena, node_get(node, "headers_file"), &otlp->headers_file, err) &&
-           entry_read_path(arena, node_get(node, "ca_file"), &otlp->ca_file, err) &&
-           entry_read_path(arena, node_get(node, "cert_file"), &otlp->cert_file, err) &&
-           entry_read_path(arena, node_get(node, "key_file"), &otlp->key_file, err) &&
-           node_read_text(node_get(node, "proxy"), &otlp->proxy, err) &&
-           read_requests(otlp, node, err) && read_queue(config, node, err);
+    config->otlp.place = node;
+    return findings_check_map(config->findings, node, keys, err) && read_connection(config, err) &&
+           read_requests(config, err) && read_queue(config, err);
 }

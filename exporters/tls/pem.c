@@ -55,7 +55,7 @@ static int parse_certificates(mbedtls_x509_crt *certificates, const struct buffe
     return mbedtls_x509_crt_parse(certificates, (const unsigned char *)pem->data, pem->length + 1);
 }
 
-static bool load_certificates(const char *path, bool need_all, struct buffer *pem,
+static bool load_certificates(const char *path, bool is_chain, struct buffer *pem,
                               struct error *err)
 {
     if (!read_pem(path, "-----BEGIN CERTIFICATE-----", "certificate", pem, err)) {
@@ -64,8 +64,13 @@ static bool load_certificates(const char *path, bool need_all, struct buffer *pe
     uint64_t refusals = mem_refusal_count();
     mbedtls_x509_crt certificates;
     int status = parse_certificates(&certificates, pem);
+    mbedtls_x509_time end = certificates.valid_to;
     mbedtls_x509_crt_free(&certificates);
-    return status == 0 || (status > 0 && !need_all) ||
+    if (is_chain && status == 0 && mbedtls_x509_time_is_past(&end) != 0) {
+        return error_set(err, ERROR_KIND_USAGE, "it expired on %04d-%02d-%02d", end.year, end.mon,
+                         end.day);
+    }
+    return status == 0 || (status > 0 && !is_chain) ||
            fail_with(err, refusals, "a certificate in it cannot be read", status);
 }
 

@@ -12,6 +12,8 @@ enum { TLS_PEM_MAX_BYTES = 4 * 1024 * 1024 };
 
 /* A bundle may hold certificates that mbedTLS cannot read, as long as it can read one. */
 bool tls_pem_load_authorities(const char *path, struct buffer *pem, struct error *err);
+
+/* The first certificate must not have expired. */
 bool tls_pem_load_chain(const char *path, struct buffer *pem, struct error *err);
 
 /* The key must belong to the first certificate of `chain`. */

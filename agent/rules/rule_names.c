@@ -10,7 +10,8 @@ struct search {
     const struct catalog *catalog;
     const struct selector *from; /* NULL takes every schema. */
     bool has_events;             /* The selector's provider has any schema, */
-    bool has_layout;             /* and one for the selector. */
+    bool is_listed;              /* one for the selector, */
+    bool has_layout;             /* and that with its fields. */
     uint32_t found;              /* A bit for each of the rule's fields. */
 
     const struct expr *lost; /* If set, names are offered for the deepest step that it lacks. */
@@ -35,8 +36,11 @@ static void offer_choices(struct search *search, const struct field_path *path,
 static void search_schema(void *context, const struct schema *schema)
 {
     struct search *search = context;
+    const struct selector *from = search->from;
     search->has_events = true;
-    if (search->from != NULL && !selector_has_schema(search->from, schema)) {
+    search->is_listed |=
+        from != NULL && schema->id >= from->first_id && schema->id <= from->last_id;
+    if (from != NULL && !selector_has_schema(from, schema)) {
         return;
     }
     search->has_layout = true;
@@ -70,6 +74,7 @@ static bool search_sources(struct search *search)
         const struct slots *cells = selector_cells(from);
         search->from = from;
         search->has_events = false;
+        search->is_listed = false;
         search->has_layout = cells != NULL;
         if (cells != NULL) {
             search_cells(search, cells);
@@ -94,12 +99,12 @@ static void search_pack(struct search *search)
     }
 }
 
-/* A rule that reads a provider given by GUID only by header and offset has no use for a schema. */
+/* A rule that reads no field needs no schema, but its id or its provider's name may be a slip. */
 static void warn_of_no_schema(const struct search *search)
 {
     const struct selector *from = search->from;
-    if (from->kind != SELECT_IDS ||
-        (search->rule->field_count == 0 && !search->has_events && !from->provider->is_guessed)) {
+    bool is_doubtful = !search->is_listed && (search->has_events || from->provider->is_guessed);
+    if (from->kind != SELECT_IDS || (search->rule->field_count == 0 && !is_doubtful)) {
         return;
     }
     struct error note;

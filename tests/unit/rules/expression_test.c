@@ -2,9 +2,9 @@
 
 #include "rig.h"
 
-#define PACK_HEAD                                               \
-    "params: {slow: 2s, name: x, on: true}\n"                   \
-    "maps: {word: {1: one, 7: seven}, share: {1: 0.5, 7: 3}}\n" \
+#define PACK_HEAD                                                                    \
+    "params: {slow: 2s, name: x, on: true, ids: [1, 7], exe: ['*.exe'], none: []}\n" \
+    "maps: {word: {1: one, 7: seven}, share: {1: 0.5, 7: 3}}\n"                      \
     "metrics:\n- counter: m\n  from: t/1\n  labels:\n    v: >-\n      "
 
 /* Each runs on an event of process 4 with N = 7 and S = 'C:\Dir\Äpp.Exe'. */
@@ -82,6 +82,23 @@ static const struct value_case {
      "STATUS_ACCESS_VIOLATIONSTATUS_ACCESS_VIOLATION"},
     {"ntstatus(0xC0001234)", "0xC0001234"},
     {"nt_failed(0xC0000005) && !nt_failed(0x80000005)", "true"},
+    {"win32(9003) + win32(5) + win32(4242)", "DNS_ERROR_RCODE_NAME_ERRORERROR_ACCESS_DENIED0x1092"},
+    {"url_port('http://me:1@shop:8443/a:2')", "8443"},
+    {"url_port('HTTPS://[::1]/') + url_port('http://me:1@shop:?a')", "523"},
+    {"url_port('http://[::1]:81')", "81"},
+    {"url_port('ftp://a/') ?? url_port('/a:1') ?? url_port('http://a:65536') ?? url_port('//a:x')",
+     NULL},
+    {"N in param.ids && glob(S, param.exe)", "true"},
+    {"N in param.none || glob(S, param.none) || 2 in param.ids", "false"},
+    {"$size", "34"},
+    {"u32(0) + u16(4)", "74"},
+    {"hex(u64(0))", "0x3A004300000007"},
+    {"u16(32) + u32(30)", "101"},
+    {"u16(33) ?? u32(31) ?? u64(27) ?? u16(34) ?? u16(-1) ?? u64(0xFFFFFFFFFFFFFFFC)", NULL},
+    {"wstr(4) == S && wstr(26) == 'Exe' && wstr(32) == ''", "true"},
+    {"wstr(33) ?? wstr(-2)", NULL},
+    {"bytes(3, 3) + bytes(18, 1) + bytes(33, 1)", "004300c400"},
+    {"bytes(33, 2) ?? bytes(1, -1) ?? bytes(2, 0xFFFFFFFFFFFFFFFF)", NULL},
     {"http_class(503) + http_class(100)", "5xx1xx"},
     {"http_class(600) ?? http_class(-200)", NULL},
 };
@@ -105,39 +122,52 @@ static void evaluates(void **state)
 
 static const struct error_case {
     const char *expression;
+    size_t offset; /* Of the caret. */
     const char *message;
 } error_cases[] = {
-    {"1 +", "p.yaml:9:8: expected a value at the end of \"1 +\""},
-    {"(N", "expected ')'"},
-    {"N N", "expected an operator at \"N\""},
-    {"N = 1", "compare with '=='"},
-    {"\"a\"", "text takes single quotes"},
-    {"'a", "the closing quote is missing"},
-    {"5sec", "its unit is not one of"},
-    {"true ? 1", "expected ':'"},
-    {"n", "unknown field 'n'; did you mean 'N'?"},
-    {"Typo ?? 0", "unknown field 'Typo'"},
-    {"$pdi", "unknown header '$pdi'; did you mean '$pid'?"},
-    {"$duration", "'$duration' is missing from t/1 version 0"},
-    {"lowr(S)", "unknown function 'lowr'; did you mean 'lower'?"},
-    {"lower(S, S)", "lower takes 1 value, not 2"},
-    {"lower(N)", "'lower' does not take int"},
-    {"part(S, S, S)", "'part' does not take str as value 3"},
-    {"param.slwo", "pack p has no param 'slwo'; did you mean 'slow'?"},
-    {"wrod[1]", "unknown map or table 'wrod'; did you mean 'word'?"},
-    {"prco[1].name", "did you mean 'proc'?"},
-    {"proc[1].nmae", "unknown column 'nmae'; did you mean 'name'?"},
-    {"proc[1]", "expected '.' and a column"},
-    {"proc[S].name", "the key of proc is int, not str"},
-    {"word[S]", "the key of word is int, not str"},
-    {"span.x", "span.x can be read only in"},
-    {"N + S", "'+' cannot combine int and str"},
-    {"N == '7'", "'==' cannot combine int and str"},
-    {"param.slow > 2", "'>' cannot combine dur and int"},
-    {"N && true", "'&&' does not take int"},
-    {"N in 7", "'in' needs a list"},
-    {"[1]", "a list can only follow 'in'"},
-    {"----------------------------------------------------------------1", "deeper than 64 levels"},
+    {"1 +", 3, "expected a value, but the expression ends"},
+    {"(N", 2, "expected ')'"},
+    {"N N", 2, "expected an operator, found 'N'"},
+    {"true and false", 5, "write && for 'and'"},
+    {"N = 1", 2, "compare with '=='"},
+    {"\"a\"", 0, "text takes single quotes"},
+    {"S + 'a", 4, "the closing quote is missing"},
+    {"5sec", 0, "its unit is not one of"},
+    {"true ? 1", 8, "expected ':'"},
+    {"1 + n", 4, "unknown field 'n'; did you mean 'N'?"},
+    {"Typo ?? 0", 0, "unknown field 'Typo'"},
+    {"$pdi", 0, "unknown header '$pdi'; did you mean '$pid'?"},
+    {"-$duration", 1, "'$duration' is missing from t/1 version 0"},
+    {"lowr(S)", 0, "unknown function 'lowr'; did you mean 'lower'?"},
+    {"lower(S, S)", 0, "lower takes 1 value, not 2"},
+    {"lower(N)", 6, "'lower' does not take int"},
+    {"part(S, S, S)", 11, "'part' does not take str as value 3"},
+    {"param.slwo", 6, "pack p has no param 'slwo'; did you mean 'slow'?"},
+    {"params.slow", 0, "did you mean 'param'?"},
+    {"wrod[N]", 0, "unknown map or table 'wrod'; did you mean 'word'?"},
+    {"wrod[1]", 0, "unknown array, map or table 'wrod'; did you mean 'word'?"},
+    {"prco[1].name", 0, "did you mean 'proc'?"},
+    {"proc[1].nmae", 8, "unknown column 'nmae'; did you mean 'name'?"},
+    {"proc[1]", 7, "expected '.' and a column"},
+    {"proc[S].name", 5, "the key of proc is int, not str"},
+    {"word[S]", 5, "the key of word is int, not str"},
+    {"span.x", 5, "span.x can be read only in"},
+    {"N + S", 2, "'+' cannot combine int and str"},
+    {"N == '7'", 2, "'==' cannot combine int and str"},
+    {"param.slow > 2", 11, "'>' cannot combine dur and int"},
+    {"N && true", 2, "'&&' does not take int"},
+    {"N in 7", 5, "'in' needs a list"},
+    {"N in [1, 'a']", 9, "a list cannot combine int and str"},
+    {"S in param.ids", 2, "'in' cannot combine str and int"},
+    {"[1]", 0, "a list can only follow 'in'"},
+    {"param.ids", 6, "a list can only follow 'in'"},
+    {"N[0]", 0, "'N' is not an array"},
+    {"N.low", 0, "'N' is not a struct"},
+    {"N[65536]", 2, "a whole number from 0 to 65535"},
+    {"`N`[N]", 4, "a whole number from 0 to 65535"},
+    {"a.b.c.d.e.f.g.h.i", 16, "at most 8 levels"},
+    {"----------------------------------------------------------------1", 64,
+     "deeper than 64 levels"},
 };
 
 static void refuses(void **state)
@@ -147,8 +177,34 @@ static void refuses(void **state)
     (void)snprintf(text, sizeof text, PACK_HEAD "%s", row->expression);
     assert_false(rig_try_open(text));
     assert_int_equal(rig.err.kind, ERROR_KIND_USAGE);
-    unit_assert_contains(rig.err.message, "p.yaml:9:8: ");
+    (void)snprintf(text, sizeof text, "p.yaml:10:%zu: ", 7 + row->offset);
+    unit_assert_contains(rig.err.message, text);
     unit_assert_contains(rig.err.message, row->message);
+    rig_close();
+}
+
+static void an_element_past_the_last_is_null_but_a_cut_one_is_malformed(void **state)
+{
+    (void)state;
+    rig_open("metrics:\n- {counter: m, from: t/3, value: 'Items[0] + (Items[2] ?? 1000)'}");
+    rig_send((struct event){.id = 3}, PAYLOAD(PUT_U16(3), PUT_U32(1), PUT_U32(2), PUT_U32(30)));
+    assert_metric("m", "", 31);
+    rig_send((struct event){.id = 3}, PAYLOAD(PUT_U16(2), PUT_U32(1), PUT_U32(2), PUT_U32(30)));
+    assert_metric("m", "", 1032);
+    rig_send((struct event){.id = 3}, PAYLOAD(PUT_U16(3), PUT_U32(1), PUT_U32(2)));
+    assert_metric("m", "", 1032);
+    assert_metric("etwmeter.rule.skipped", "reason=malformed", 1);
+    rig_close();
+}
+
+static void raw_reads_need_no_schema(void **state)
+{
+    (void)state;
+    rig_open("metrics:\n- {counter: m, from: t/99, value: u32(2) ?? 100, labels: {s: wstr(6)}}");
+    rig_send((struct event){.id = 99}, PAYLOAD(PUT_U16(0), PUT_U32(5), PUT_UTF16_UNENDED("ab")));
+    rig_send((struct event){.id = 99}, NO_PAYLOAD);
+    assert_metric("m", "s=ab", 5);
+    assert_metric("m", "", 105);
     rig_close();
 }
 
@@ -157,6 +213,8 @@ int main(void)
     const struct unit_test tests[] = {
         UNIT_ROWS(evaluates, value_cases),
         UNIT_ROWS(refuses, error_cases),
+        UNIT_TEST(an_element_past_the_last_is_null_but_a_cut_one_is_malformed),
+        UNIT_TEST(raw_reads_need_no_schema),
     };
     return UNIT_RUN(tests);
 }

@@ -127,6 +127,62 @@ static void decodes(void **state)
     catalog_destroy(catalog);
 }
 
+#define NESTED                                                                               \
+    MANIFEST_OF(DATA("n", "UInt8", "") DATA("w", "UInt16", "count='2'") DATA(                \
+        "t", "AnsiString", "count='n'") "<struct name='s' count='n'>" DATA("m", "UInt8", "") \
+                    DATA("a", "AnsiString", "count='m'")                                     \
+                        DATA("k", "UInt8", "") "</struct><struct name='o'>" DATA(            \
+                            "k", "UInt8", "") "</struct>" LAST)
+#define AT(field, index)                                         \
+    {                                                            \
+        .name = (field), .element = (index), .has_element = true \
+    }
+
+static const struct part_case {
+    const char *name;
+    struct field_path path;
+    const char *value;
+    size_t needs; /* Bytes of the payload. */
+} part_cases[] = {
+    {"a fixed element", {1, {AT("w", 1)}}, "513", 5},
+    {"past a fixed count", {1, {AT("w", 2)}}, "none", 1},
+    {"text after text", {1, {AT("t", 1)}}, "bc", 10},
+    {"past a count in a field", {1, {AT("t", 2)}}, "none", 5},
+    {"a member after an array", {2, {AT("s", 0), {.name = "k"}}}, "8", 14},
+    {"an element of a member of an element", {2, {AT("s", 1), AT("a", 1)}}, "z", 19},
+    {"past a count in a member", {2, {AT("s", 0), AT("a", 1)}}, "none", 11},
+    {"a member of a lone struct", {2, {{.name = "o"}, {.name = "k"}}}, "6", 21},
+};
+
+static void locates_parts_of_fields(void **state)
+{
+    static const uint8_t payload[] = "\2\0\0\1\2a\0bc\0\1x\0\x08\2y\0z\0\x09\6\7";
+    const struct part_case *row = *state;
+    struct catalog *catalog = fixture_catalog();
+    const struct schema *schema = load_schema(catalog, NESTED);
+    struct field_path paths[] = {{1, {{.name = "z"}}}, row->path};
+    size_t last = 0;
+    assert_int_equal(field_path_resolve(&paths[0], schema, &last), FIELD_PATH_FOUND);
+    assert_int_equal(field_path_resolve(&paths[1], schema, &last), FIELD_PATH_FOUND);
+    struct arena arena = {0};
+    const struct plan *plan = plan_create(&arena, schema, 8, paths, 2);
+    struct field_place places[2];
+    for (size_t size = 0; size < sizeof payload; size++) {
+        plan_locate(plan, payload, size, places);
+        assert_int_equal(places[1].bytes != NULL, size >= row->needs);
+    }
+    assert_int_equal(*places[0].bytes, 7);
+
+    char text[VALUE_TEXT_SIZE];
+    struct value value = value_str("none", 4);
+    if (places[1].size != PLAN_NO_ELEMENT) {
+        value = field_read_element(&schema->fields[paths[1].steps[last].field], places[1], NULL);
+    }
+    assert_string_equal(value_to_text(value, text).text, row->value);
+    arena_deinit(&arena);
+    catalog_destroy(catalog);
+}
+
 static void locates_fields_in_any_order_without_allocating(void **state)
 {
     (void)state;
@@ -207,6 +263,7 @@ int main(void)
 {
     const struct unit_test tests[] = {
         UNIT_ROWS(decodes, decode_cases),
+        UNIT_ROWS(locates_parts_of_fields, part_cases),
         UNIT_TEST(locates_fields_in_any_order_without_allocating),
         UNIT_TEST(borrows_valid_text_and_cuts_between_characters),
         UNIT_TEST(gives_up_on_far_more_steps_than_bytes),

@@ -5,7 +5,6 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "base/utf.h"
 #include "rules/operators.h"
 #include "rules/raw.h"
 #include "rules/status_names.h"
@@ -56,22 +55,11 @@ static struct value run_basename(const struct call *call)
     return slice(call->args[0], after_last(call->args[0], "/\\"), call->args[0].length);
 }
 
-static struct value run_dirname(const struct call *call)
-{
-    size_t end = after_last(call->args[0], "/\\");
-    return slice(call->args[0], 0, end > 0 ? end - 1 : 0);
-}
-
 static struct value run_ext(const struct call *call)
 {
     struct value name = run_basename(call);
     size_t start = after_last(name, ".");
     return slice(name, start > 0 ? start : name.length, name.length);
-}
-
-static struct value run_len(const struct call *call)
-{
-    return value_uint(utf8_count_characters(call->args[0].text, call->args[0].length));
 }
 
 static struct value run_glob(const struct call *call)
@@ -231,22 +219,6 @@ static struct value run_hex(const struct call *call)
     return keep(call, value_str(text, strlen(text)));
 }
 
-static struct value pick(const struct call *call, enum expr_kind first_wins)
-{
-    struct value order = operator_apply(first_wins, call->args[0], call->args[1], call->scratch);
-    return order.type == VALUE_NULL ? order : call->args[order.u == 0];
-}
-
-static struct value run_min(const struct call *call)
-{
-    return pick(call, EXPR_LESS);
-}
-
-static struct value run_max(const struct call *call)
-{
-    return pick(call, EXPR_GREATER);
-}
-
 static struct value convert_ticks(const struct call *call, enum value_type type)
 {
     struct value ticks = call->args[0];
@@ -289,28 +261,18 @@ static struct value run_nt_failed(const struct call *call)
     return value_bool(bits_of(call->args[0]) >> 30 == 3);
 }
 
-static struct value run_http_class(const struct call *call)
-{
-    uint64_t hundreds = call->args[0].u / 100;
-    return hundreds >= 1 && hundreds <= 5 ? value_str(&"1xx2xx3xx4xx5xx"[3 * (hundreds - 1)], 3)
-                                          : value_null();
-}
-
 enum {
     AN_INT = TYPE_BIT(TYPE_INT),
     A_STR = TYPE_BIT(TYPE_STR),
     AN_ADDR = TYPE_BIT(TYPE_ADDR),
     A_NUMBER = AN_INT | TYPE_BIT(TYPE_FLOAT),
-    ORDERED = A_NUMBER | A_STR | TYPE_BIT(TYPE_TIME) | TYPE_BIT(TYPE_DUR),
-    ANYTHING = ORDERED | AN_ADDR | TYPE_BIT(TYPE_BOOL) | TYPE_BIT(TYPE_GUID),
+    ANYTHING = TYPE_BIT(TYPE_ANY) - TYPE_BIT(TYPE_BOOL),
 };
 
 static const struct function functions[] = {
     {"lower", run_lower, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
     {"basename", run_basename, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
-    {"dirname", run_dirname, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
     {"ext", run_ext, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
-    {"len", run_len, 1, {A_STR}, TYPE_INT, FUNCTION_PLAIN},
     {"glob", run_glob, 2, {A_STR, A_STR}, TYPE_BOOL, FUNCTION_TAKES_LIST},
     {"part", run_part, 3, {A_STR, A_STR, AN_INT}, TYPE_STR, FUNCTION_PLAIN},
     {"url_host", run_url_host, 1, {A_STR}, TYPE_STR, FUNCTION_PLAIN},
@@ -321,8 +283,6 @@ static const struct function functions[] = {
     {"str", run_str, 1, {ANYTHING}, TYPE_STR, FUNCTION_PLAIN},
     {"int", run_int, 1, {A_NUMBER | A_STR | TYPE_BIT(TYPE_BOOL)}, TYPE_INT, FUNCTION_PLAIN},
     {"hex", run_hex, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
-    {"min", run_min, 2, {ORDERED, ORDERED}, TYPE_NULL, FUNCTION_PLAIN},
-    {"max", run_max, 2, {ORDERED, ORDERED}, TYPE_NULL, FUNCTION_PLAIN},
     {"ticks", run_ticks, 1, {AN_INT}, TYPE_DUR, FUNCTION_NEEDS_EVENT},
     {"stamp", run_stamp, 1, {AN_INT}, TYPE_TIME, FUNCTION_NEEDS_EVENT},
     {"u16", raw_u16, 1, {AN_INT}, TYPE_INT, FUNCTION_NEEDS_EVENT},
@@ -333,7 +293,6 @@ static const struct function functions[] = {
     {"ntstatus", run_ntstatus, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
     {"win32", run_win32, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
     {"nt_failed", run_nt_failed, 1, {AN_INT}, TYPE_BOOL, FUNCTION_PLAIN},
-    {"http_class", run_http_class, 1, {AN_INT}, TYPE_STR, FUNCTION_PLAIN},
 };
 
 const struct function *function_find(const char *name, struct suggestion *nearest)

@@ -19,7 +19,7 @@ struct function {
     struct value (*run)(const struct call *call);
     size_t arg_count;
     unsigned accepts[FUNCTION_MAX_ARGS]; /* Sets of TYPE_BIT. */
-    enum type result;                    /* TYPE_NULL: that of its two arguments. */
+    enum type result;
     enum function_form {
         FUNCTION_PLAIN,
         FUNCTION_TAKES_LIST, /* For its second argument; it is then true if it is for any item. */

@@ -152,7 +152,7 @@ static bool type_of_call(const struct typing *typing, const struct expr *expr,
         }
     }
     *type = function->result;
-    return *type != TYPE_NULL || join(typing, expr, args[0], args[1], type);
+    return true;
 }
 
 static bool type_of_logic(const struct typing *typing, const struct expr *expr,

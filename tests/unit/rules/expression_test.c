@@ -60,9 +60,8 @@ static const struct value_case {
     {"$activity", NULL},
     {"$related", NULL},
     {"lower(basename(S))", "\xC3\x84pp.exe"},
-    {"basename('a/b') + dirname(S) + dirname('x')", "bC:\\Dir"},
+    {"basename('a/b') + basename('c')", "bc"},
     {"ext(S) + ext('a.b/c')", "Exe"},
-    {"len(S)", "14"},
     {"glob(S, 'c:\\*\\?PP.*')", "true"},
     {"glob(S, ['*.dll', '*.exe'])", "true"},
     {"glob(S, ['*.ex', 'Dir*'])", "false"},
@@ -77,7 +76,6 @@ static const struct value_case {
     {"int('0x10') + int(-2.9) + int(true)", "15"},
     {"int('12 apples')", NULL},
     {"hex(255) + hex(-2)", "0xFF0xFFFFFFFE"},
-    {"min(N, 3) + max(N, 3)", "10"},
     {"ntstatus(0xC0000005) + ntstatus(-1073741819)",
      "STATUS_ACCESS_VIOLATIONSTATUS_ACCESS_VIOLATION"},
     {"ntstatus(0xC0001234)", "0xC0001234"},
@@ -99,8 +97,6 @@ static const struct value_case {
     {"wstr(33) ?? wstr(-2)", NULL},
     {"bytes(3, 3) + bytes(18, 1) + bytes(33, 1)", "004300c400"},
     {"bytes(33, 2) ?? bytes(1, -1) ?? bytes(2, 0xFFFFFFFFFFFFFFFF)", NULL},
-    {"http_class(503) + http_class(100)", "5xx1xx"},
-    {"http_class(600) ?? http_class(-200)", NULL},
 };
 
 static void evaluates(void **state)

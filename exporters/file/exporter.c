@@ -1,0 +1,145 @@
+#include "exporters/file/exporter.h"
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "exporters/file/json_lines.h"
+
+enum { WARNING_WINDOW_MS = 60000 };
+
+struct file_exporter {
+    uv_loop_t *loop;
+    struct file_exporter_options options;
+    struct file_stats stats;
+    struct buffer waiting;
+    uint64_t next_warning_ms;
+    bool is_writing;
+    bool is_closed;
+
+    /* The pool's thread has these during a write. */
+    uv_work_t work;
+    struct buffer lines;
+    size_t written;
+    struct error failure;
+};
+
+static void write_lines(uv_work_t *work)
+{
+    struct file_exporter *exporter = work->data;
+    exporter->written = rotation_append(&exporter->options.file, exporter->lines.data,
+                                        exporter->lines.length, &exporter->failure);
+}
+
+static void settle(struct file_exporter *exporter)
+{
+    struct file_stats *stats = &exporter->stats;
+    for (size_t i = 0; i < exporter->lines.length; i++) {
+        if (exporter->lines.data[i] == '\n') {
+            stats->queued--;
+            ++*(i < exporter->written ? &stats->delivered
+                                      : &stats->dropped[FILE_DROP_WRITE_FAILED]);
+        }
+    }
+    if (exporter->written < exporter->lines.length &&
+        uv_now(exporter->loop) >= exporter->next_warning_ms) {
+        exporter->next_warning_ms = uv_now(exporter->loop) + WARNING_WINDOW_MS;
+        log_warning("write %s: %s (log records are dropped)", exporter->options.file.path,
+                    exporter->failure.message);
+    }
+}
+
+static void start_writing(struct file_exporter *exporter);
+
+static void on_written(uv_work_t *work, int status)
+{
+    (void)status;
+    struct file_exporter *exporter = work->data;
+    settle(exporter);
+    buffer_deinit(&exporter->lines);
+    exporter->is_writing = false;
+    if (exporter->is_closed) {
+        mem_free(exporter);
+        return;
+    }
+    start_writing(exporter);
+    if (exporter->options.on_change != NULL) {
+        exporter->options.on_change(exporter->options.context);
+    }
+}
+
+static void start_writing(struct file_exporter *exporter)
+{
+    if (exporter->is_writing || exporter->waiting.length == 0) {
+        return;
+    }
+    exporter->lines = exporter->waiting;
+    exporter->waiting = (struct buffer){0};
+    exporter->is_writing = true;
+    /* It fails only without a function. */
+    (void)uv_queue_work(exporter->loop, &exporter->work, write_lines, on_written);
+}
+
+struct file_exporter *
+file_exporter_open(uv_loop_t *loop, const struct file_exporter_options *options, struct error *err)
+{
+    if (!rotation_prepare(&options->file, err)) {
+        error_wrap(err, "exporters.file: %s", options->file.path);
+        err->kind = ERROR_KIND_USAGE;
+        return NULL;
+    }
+    struct file_exporter *exporter = mem_zalloc(sizeof *exporter);
+    if (exporter == NULL) {
+        error_no_memory(err);
+        return NULL;
+    }
+    exporter->loop = loop;
+    exporter->options = *options;
+    exporter->work.data = exporter;
+    return exporter;
+}
+
+static void enqueue(struct file_exporter *exporter, const struct log_record *record)
+{
+    struct buffer *waiting = &exporter->waiting;
+    size_t start = waiting->length;
+    json_lines_append(waiting, record, exporter->options.host);
+    if (!waiting->failed && waiting->length - start <= exporter->options.file.max_bytes) {
+        exporter->stats.queued++;
+        return;
+    }
+    exporter->stats.dropped[waiting->failed ? FILE_DROP_NO_MEMORY : FILE_DROP_TOO_LARGE]++;
+    waiting->failed = false;
+    buffer_truncate(waiting, start);
+}
+
+void file_exporter_send(struct file_exporter *exporter, const struct log_batch *batch)
+{
+    exporter->stats.accepted += batch->count;
+    if (exporter->waiting.length >= FILE_EXPORTER_QUEUE_BYTES) {
+        exporter->stats.dropped[FILE_DROP_QUEUE_FULL] += batch->count;
+        return;
+    }
+    for (const struct log_record *record = batch->first; record != NULL; record = record->next) {
+        enqueue(exporter, record);
+    }
+    start_writing(exporter);
+}
+
+struct file_stats file_exporter_stats(const struct file_exporter *exporter)
+{
+    return exporter->stats;
+}
+
+void file_exporter_close(struct file_exporter *exporter, struct file_stats *last)
+{
+    if (exporter == NULL) {
+        return;
+    }
+    *last = exporter->stats;
+    last->dropped[FILE_DROP_SHUTDOWN] = last->queued;
+    last->queued = 0;
+    buffer_deinit(&exporter->waiting);
+    exporter->is_closed = true;
+    if (!exporter->is_writing) {
+        mem_free(exporter);
+    }
+}

@@ -1,0 +1,25 @@
+/* rotation.h: a file of JSON lines that moves to PATH.1, PATH.2 and so on when it is full. The
+ * calls block. The file is open only during one, so others may move or delete it in between. */
+#ifndef EXPORTERS_FILE_ROTATION_H
+#define EXPORTERS_FILE_ROTATION_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct rotation {
+    const char *path;
+    uint64_t max_bytes; /* Of each file. */
+    unsigned keep;      /* Full files; at least 1. */
+};
+
+/* Creates the file if need be, and refuses one that holds something else than JSON lines. */
+bool rotation_prepare(const struct rotation *rotation, struct error *err);
+
+/* Appends whole lines, none above `max_bytes`. Returns how many bytes it wrote, which end a line.
+ * If they are fewer than `length`, it fills `err`. */
+size_t rotation_append(const struct rotation *rotation, const char *lines, size_t length,
+                       struct error *err);
+
+#endif

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Prints the path of prometheus, promtool or otelcol: the one on PATH, else one in the cache, which
-# is first unpacked or built from Debian's packages. Nothing is installed on the system.
+# is first unpacked or built from Debian's packages. Nothing is installed on the system. otlp-proto
+# is a folder of OTLP's official .proto files, compiled to C++.
 set -euo pipefail
 
-name=${1:?usage: backends.sh prometheus|promtool|otelcol}
+name=${1:?usage: backends.sh prometheus|promtool|otelcol|otlp-proto}
 root=$(cd "$(dirname "$0")/.." && pwd)
 cache=${ETWMETER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/etwmeter}
 collector_source=$root/tests/support/otelcol/main.go
@@ -23,6 +24,12 @@ unpack_program() {
     debian_fetch binary "$name"
     unpack_all ./*.deb
     mv "root/usr/bin/$name" "$program"
+}
+
+unpack_protocol() {
+    debian_fetch binary libopentelemetry-proto-dev
+    unpack_all ./*.deb
+    mv root/usr/include "$program"
 }
 
 # Debian packages the Collector's libraries, but no program.
@@ -46,6 +53,7 @@ fi
 
 case $name in
 prometheus | promtool) program=$cache/backends/$name make=unpack_program ;;
+otlp-proto) program=$cache/backends/$name make=unpack_protocol ;;
 otelcol)
     program=$cache/backends/otelcol-$(sha256sum <"$collector_source" | cut -c1-16)
     make=build_collector

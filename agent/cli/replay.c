@@ -63,7 +63,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
 const struct command replay_command = {
     .name = "replay",
     .operands = " FILE...",
-    .purpose = "Run packs on .etl traces, and print or export the metrics and spans",
+    .purpose = "Run packs on .etl traces, and print or export what they measure",
     .details =
         "Several files are merged by time. With no pack named, all built-in ones run. The\n"
         "result is a table on a terminal, and otherwise Prometheus text. The exit code is 3\n"

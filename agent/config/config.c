@@ -86,15 +86,18 @@ static bool read_limits(struct config *config, const struct node *limits, struct
 
 static bool read_exporters(struct config *config, const struct node *node, struct error *err)
 {
-    static const char *const keys[] = {"prometheus", "otlp", NULL};
+    static const char *const keys[] = {"prometheus", "otlp", "file", NULL};
     const struct node *prometheus = node_get(node, "prometheus");
     const struct node *otlp = node_get(node, "otlp");
+    const struct node *file = node_get(node, "file");
     return findings_check_map(config->findings, node, keys, err) &&
            (prometheus == NULL ||
             findings_keep(config->findings, config_prometheus_read(config, prometheus, err),
                           err)) &&
            (otlp == NULL ||
-            findings_keep(config->findings, config_otlp_read(config, otlp, err), err));
+            findings_keep(config->findings, config_otlp_read(config, otlp, err), err)) &&
+           (file == NULL ||
+            findings_keep(config->findings, config_log_file_read(config, file, err), err));
 }
 
 bool config_load(struct config *config, const char *path, struct error *err)

@@ -5,8 +5,7 @@
 #include "config/entry.h"
 
 struct config_log_file {
-    const struct node *place; /* Of the path; NULL if there is no exporter. */
-    const char *path;
+    const char *path; /* NULL if there is no exporter. */
     uint64_t max_bytes;
     uint64_t keep;
 };

@@ -25,8 +25,9 @@ struct exports {
     uv_signal_t signals[COUNT_OF(stop_signals)];
     struct prometheus_server *server;
     struct otlp_exporter *otlp;
+    struct file_exporter *file;
     uv_thread_t thread;
-    char address[VALUE_TEXT_SIZE];
+    char origin[sizeof "https://" + VALUE_TEXT_SIZE];
 
     /* The lock guards the rest. */
     uv_mutex_t lock;
@@ -39,6 +40,7 @@ struct exports {
     uint64_t published_at_ns;
     struct snapshot *metrics_to_send;
     struct span_batch spans_to_send;
+    struct log_batch logs_to_send;
 };
 
 static void tell_engine(struct exports *exports)
@@ -56,10 +58,13 @@ static void copy_stats(struct exports *exports)
     for (unsigned signal = 0; exports->otlp != NULL && signal < OTLP_SIGNAL_COUNT; signal++) {
         stats->otlp[signal] = otlp_exporter_stats(exports->otlp, signal);
     }
+    if (exports->file != NULL) {
+        stats->file = file_exporter_stats(exports->file);
+    }
     tell_engine(exports);
 }
 
-static void on_otlp_change(void *context)
+static void on_change(void *context)
 {
     struct exports *exports = context;
     uv_mutex_lock(&exports->lock);
@@ -116,11 +121,32 @@ static void close_all(struct exports *exports)
     uv_mutex_lock(&exports->lock);
     copy_stats(exports);
     otlp_exporter_close(exports->otlp, exports->status.stats.otlp);
+    file_exporter_close(exports->file, &exports->status.stats.file);
     uv_mutex_unlock(&exports->lock);
     prometheus_server_close(exports->server);
     close_handle((uv_handle_t *)&exports->wake);
     for (size_t i = 0; i < COUNT_OF(exports->signals); i++) {
         close_handle((uv_handle_t *)&exports->signals[i]);
+    }
+}
+
+/* The engine's thread leaves all this alone during a handover, so encoding needs no lock. */
+static void take_over(struct exports *exports)
+{
+    if (exports->spans_to_send.count > 0) {
+        otlp_exporter_send_spans(exports->otlp, &exports->spans_to_send);
+    }
+    if (exports->logs_to_send.count > 0 && exports->otlp != NULL) {
+        otlp_exporter_send_logs(exports->otlp, &exports->logs_to_send);
+    }
+    if (exports->file != NULL) {
+        file_exporter_send(exports->file, &exports->logs_to_send);
+    }
+    span_batch_deinit(&exports->spans_to_send);
+    log_batch_deinit(&exports->logs_to_send);
+    if (exports->metrics_to_send != NULL) {
+        otlp_exporter_send_metrics(exports->otlp, exports->metrics_to_send);
+        snapshot_release(exports->metrics_to_send);
     }
 }
 
@@ -131,16 +157,8 @@ static void on_wake(uv_async_t *handle)
     bool has_work = exports->status.is_handing_over;
     bool is_closing = exports->is_closing;
     uv_mutex_unlock(&exports->lock);
-    /* The engine's thread leaves both alone during a handover, so encoding needs no lock. */
-    if (has_work && exports->metrics_to_send != NULL) {
-        otlp_exporter_send_metrics(exports->otlp, exports->metrics_to_send);
-        snapshot_release(exports->metrics_to_send);
-        exports->metrics_to_send = NULL;
-    } else if (has_work) {
-        otlp_exporter_send_spans(exports->otlp, &exports->spans_to_send);
-        span_batch_deinit(&exports->spans_to_send);
-    }
     if (has_work) {
+        take_over(exports);
         uv_mutex_lock(&exports->lock);
         exports->status.is_handing_over = false;
         copy_stats(exports);
@@ -172,13 +190,16 @@ static bool watch_signals(struct exports *exports, struct error *err)
     return ok;
 }
 
-static bool open_exporters(struct exports *exports, const struct prometheus_options *prometheus,
-                           const struct otlp_options *otlp, struct error *err)
+static bool open_exporters(struct exports *exports, const struct exports_options *wanted,
+                           struct error *err)
 {
-    exports->status.stats =
-        (struct exports_stats){.has_server = prometheus != NULL, .has_otlp = otlp != NULL};
-    if (prometheus != NULL) {
-        struct prometheus_options options = *prometheus;
+    exports->status.stats = (struct exports_stats){.has_server = wanted->prometheus != NULL,
+                                                   .has_otlp = wanted->otlp != NULL,
+                                                   .has_file = wanted->file != NULL};
+    if (wanted->prometheus != NULL) {
+        struct prometheus_options options = *wanted->prometheus;
+        options.resource = wanted->resource->attributes;
+        options.resource_count = wanted->resource->count;
         options.acquire = acquire_snapshot;
         options.is_ready = is_ready;
         options.context = exports;
@@ -186,16 +207,27 @@ static bool open_exporters(struct exports *exports, const struct prometheus_opti
         if (exports->server == NULL) {
             return false;
         }
-        (void)snprintf(exports->address, sizeof exports->address, "%s",
-                       prometheus_server_address(exports->server));
+        (void)snprintf(exports->origin, sizeof exports->origin, "%s",
+                       prometheus_server_origin(exports->server));
     }
-    if (otlp != NULL) {
-        struct otlp_options options = *otlp;
-        options.on_change = on_otlp_change;
+    if (wanted->file != NULL) {
+        struct file_exporter_options options = *wanted->file;
+        options.on_change = on_change;
+        options.context = exports;
+        exports->file = file_exporter_open(&exports->loop, &options, err);
+        if (exports->file == NULL) {
+            return false;
+        }
+    }
+    if (wanted->otlp != NULL) {
+        struct otlp_options options = *wanted->otlp;
+        options.resource = wanted->resource->attributes;
+        options.resource_count = wanted->resource->count;
+        options.on_change = on_change;
         options.context = exports;
         exports->otlp = otlp_exporter_open(&exports->loop, &options, err);
     }
-    return otlp == NULL || exports->otlp != NULL;
+    return wanted->otlp == NULL || exports->otlp != NULL;
 }
 
 static bool init_primitives(struct exports *exports, struct error *err)
@@ -223,8 +255,7 @@ static void release(struct exports *exports)
     mem_free(exports);
 }
 
-struct exports *exports_open(const struct prometheus_options *prometheus,
-                             const struct otlp_options *otlp, struct error *err)
+struct exports *exports_open(const struct exports_options *options, struct error *err)
 {
     struct exports *exports = mem_zalloc(sizeof *exports);
     if (exports == NULL) {
@@ -236,7 +267,7 @@ struct exports *exports_open(const struct prometheus_options *prometheus,
         return NULL;
     }
     if (check(uv_async_init(&exports->loop, &exports->wake, on_wake), err) &&
-        watch_signals(exports, err) && open_exporters(exports, prometheus, otlp, err) &&
+        watch_signals(exports, err) && open_exporters(exports, options, err) &&
         check(uv_thread_create(&exports->thread, run_loop, exports), err)) {
         return exports;
     }
@@ -261,9 +292,9 @@ void exports_close(struct exports *exports, struct exports_stats *last)
     release(exports);
 }
 
-const char *exports_address(const struct exports *exports)
+const char *exports_origin(const struct exports *exports)
 {
-    return exports->address;
+    return exports->origin;
 }
 
 struct exports_status exports_read_status(struct exports *exports)
@@ -303,23 +334,16 @@ void exports_set_ready(struct exports *exports, bool ready)
     uv_mutex_unlock(&exports->lock);
 }
 
-static void hand_over(struct exports *exports)
+void exports_send(struct exports *exports, struct snapshot *metrics, struct span_batch *spans,
+                  struct log_batch *logs)
 {
+    exports->metrics_to_send = metrics;
+    exports->spans_to_send = *spans;
+    exports->logs_to_send = *logs;
+    *spans = (struct span_batch){0};
+    *logs = (struct log_batch){0};
     uv_mutex_lock(&exports->lock);
     exports->status.is_handing_over = true;
     uv_mutex_unlock(&exports->lock);
     uv_async_send(&exports->wake);
-}
-
-void exports_send_metrics(struct exports *exports, struct snapshot *snapshot)
-{
-    exports->metrics_to_send = snapshot;
-    hand_over(exports);
-}
-
-void exports_send_spans(struct exports *exports, struct span_batch *spans)
-{
-    exports->spans_to_send = *spans;
-    *spans = (struct span_batch){0};
-    hand_over(exports);
 }

@@ -1,21 +1,25 @@
 /* exports.h: the exporters' thread, as the engine's thread sees it. Only snapshots and batches of
- * spans cross over, and no call here waits for the network. The thread also takes the signals that
- * ask the program to stop. */
+ * spans and logs cross over, and no call here waits for the network or a disk. The thread also
+ * takes the signals that ask the program to stop. */
 #ifndef RUNTIME_EXPORTS_H
 #define RUNTIME_EXPORTS_H
 
 #include "aggregate/snapshot.h"
 #include "aggregate/span_batch.h"
+#include "exporters/file/exporter.h"
 #include "exporters/http/stats.h"
 #include "exporters/otlp/options.h"
 #include "exporters/otlp/stats.h"
 #include "exporters/prometheus/server.h"
+#include "runtime/resource.h"
 
 struct exports_stats {
     bool has_server;
     bool has_otlp;
+    bool has_file;
     struct http_stats http;
     struct otlp_stats otlp[OTLP_SIGNAL_COUNT];
+    struct file_stats file;
 };
 
 struct exports_status {
@@ -27,15 +31,21 @@ struct exports_status {
 
 struct exports;
 
-/* Either of `prometheus` and `otlp` may be NULL. Both are borrowed for the call only. */
-struct exports *exports_open(const struct prometheus_options *prometheus,
-                             const struct otlp_options *otlp, struct error *err);
+/* Each exporter's options may be NULL. What they point to is borrowed until exports_close. */
+struct exports_options {
+    const struct prometheus_options *prometheus;
+    const struct otlp_options *otlp;
+    const struct file_exporter_options *file;
+    const struct resource *resource;
+};
+
+struct exports *exports_open(const struct exports_options *options, struct error *err);
 
 /* Stops the thread. What was still queued counts as dropped in `last`. Accepts NULL. */
 void exports_close(struct exports *exports, struct exports_stats *last);
 
-/* The server's bound address. */
-const char *exports_address(const struct exports *exports);
+/* The server's scheme and bound address. */
+const char *exports_origin(const struct exports *exports);
 
 struct exports_status exports_read_status(struct exports *exports);
 
@@ -47,8 +57,9 @@ void exports_publish(struct exports *exports, struct snapshot *snapshot);
 
 void exports_set_ready(struct exports *exports, bool ready);
 
-/* Each takes over its argument, and needs `is_handing_over` to be false. */
-void exports_send_metrics(struct exports *exports, struct snapshot *snapshot);
-void exports_send_spans(struct exports *exports, struct span_batch *spans);
+/* Takes over `metrics`, which may be NULL, and empties the batches. It needs `is_handing_over` to
+ * be false. */
+void exports_send(struct exports *exports, struct snapshot *metrics, struct span_batch *spans,
+                  struct log_batch *logs);
 
 #endif

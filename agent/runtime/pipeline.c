@@ -3,53 +3,99 @@
 #include <inttypes.h>
 #include <uv.h>
 
+#include "aggregate/delta.h"
+#include "base/hash.h"
 #include "base/log.h"
+#include "runtime/schedule.h"
 #include "runtime/self_metrics.h"
 
-enum { SPANS_PER_BATCH = 1024 };
+/* Spans and log records are both called records here. */
+enum { RECORDS_PER_BATCH = 1024 };
 
-#define SPAN_DELAY_NS NS_PER_SECOND
+#define RECORD_DELAY_NS (500 * NS_PER_MS)
 #define STOP_GRACE_NS (3 * NS_PER_SECOND)
+#define CLOCK_SLIP_NS (10 * NS_PER_MINUTE)
 
-bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
-                   const struct pipeline_options *options, struct error *err)
+static bool sends(const struct setup *setup, enum otlp_signal signal)
 {
-    const struct config *config = setup->config;
-    const struct otlp_options *otlp =
-        setup->otlp.options.endpoint == NULL ? NULL : &setup->otlp.options;
-    const struct prometheus_options *prometheus =
-        setup->prometheus.listen == NULL ? NULL : &setup->prometheus;
+    return setup->otlp.options.endpoint != NULL && !setup->otlp.options.signals[signal].is_off;
+}
+
+static bool create_engine(struct pipeline *pipeline, struct error *err)
+{
+    const struct setup *setup = pipeline->setup;
     char host[UV_MAXHOSTNAMESIZE] = "";
     (void)uv_os_gethostname(host, &(size_t){sizeof host});
-    struct engine_options engine_options = {
-        .series_limit = (size_t)config->series_limit,
-        .keeps_idle_series = options->keeps_idle_series,
+    bool has_logs = sends(setup, OTLP_SIGNAL_LOGS) || setup->config->log_file.path != NULL;
+    struct engine_options options = {
+        .series_limit = (size_t)setup->config->series_limit,
+        .keeps_idle_series = pipeline->options.keeps_idle_series,
         .host = host,
-        .placements = options->is_live ? setup->coverage.placements : NULL,
+        .placements = pipeline->options.is_live ? setup->coverage.placements : NULL,
         .timeline = &pipeline->timeline,
-        .spans = otlp == NULL ? NULL : &pipeline->spans,
+        .spans = sends(setup, OTLP_SIGNAL_SPANS) ? &pipeline->spans : NULL,
+        .logs = has_logs ? &pipeline->logs : NULL,
     };
-    *pipeline = (struct pipeline){
-        .setup = setup,
-        .options = *options,
-        .engine = engine_create(setup->rules, setup->catalog, &engine_options, err),
-        .started_at_ns = uv_hrtime(),
-        .next_metrics_ns = config->otlp.interval_ns,
-    };
-    if (pipeline->engine == NULL || (prometheus == NULL && otlp == NULL && !options->is_paced)) {
-        return pipeline->engine != NULL;
+    pipeline->engine = engine_create(setup->rules, setup->catalog, &options, err);
+    if (pipeline->engine != NULL && sends(setup, OTLP_SIGNAL_METRICS) &&
+        setup->otlp.options.is_delta) {
+        engine_begin_interval(pipeline->engine);
     }
-    pipeline->exports = exports_open(prometheus, otlp, err);
+    return pipeline->engine != NULL;
+}
+
+static bool open_exports(struct pipeline *pipeline, struct error *err)
+{
+    const struct setup *setup = pipeline->setup;
+    const struct config_log_file *log_file = &setup->config->log_file;
+    struct file_exporter_options file = {
+        .file = {log_file->path, log_file->max_bytes, (unsigned)log_file->keep}};
+    struct exports_options options = {
+        .prometheus = setup->prometheus.listen == NULL ? NULL : &setup->prometheus,
+        .otlp = setup->otlp.options.endpoint == NULL ? NULL : &setup->otlp.options,
+        .file = log_file->path == NULL ? NULL : &file,
+        .resource = &pipeline->resource,
+    };
+    if (options.prometheus == NULL && options.otlp == NULL && options.file == NULL &&
+        !pipeline->options.is_paced) {
+        return true;
+    }
+    if (!resource_init(&pipeline->resource, setup->config, err)) {
+        return false;
+    }
+    file.host = resource_get(&pipeline->resource, "host.name");
+    pipeline->exports = exports_open(&options, err);
     if (pipeline->exports != NULL) {
         pipeline->status = exports_read_status(pipeline->exports);
     }
     return pipeline->exports != NULL;
 }
 
+bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
+                   const struct pipeline_options *options, struct error *err)
+{
+    struct hash_key key = hash_random_key();
+    *pipeline = (struct pipeline){
+        .setup = setup,
+        .options = *options,
+        .exported_unix_ns = INT64_MIN,
+        .exported_event_unix_ns = INT64_MIN,
+        .started_at_ns = uv_hrtime(),
+        .next_metrics_ns =
+            sends(setup, OTLP_SIGNAL_METRICS)
+                ? schedule_first_ns(setup->config->otlp.interval_ns, hash_bytes(&key, "", 0))
+                : INT64_MAX,
+    };
+    return create_engine(pipeline, err) && open_exports(pipeline, err);
+}
+
 void pipeline_deinit(struct pipeline *pipeline)
 {
     exports_close(pipeline->exports, &pipeline->status.stats);
     span_batch_deinit(&pipeline->spans);
+    log_batch_deinit(&pipeline->logs);
+    snapshot_release(pipeline->totals);
+    resource_deinit(&pipeline->resource);
     engine_destroy(pipeline->engine);
 }
 
@@ -58,19 +104,61 @@ int64_t pipeline_elapsed_ns(const struct pipeline *pipeline)
     return (int64_t)(uv_hrtime() - pipeline->started_at_ns);
 }
 
-struct snapshot *pipeline_take_snapshot(struct pipeline *pipeline)
+static int64_t export_time(const struct pipeline *pipeline)
 {
-    int64_t time_ns = pipeline->options.is_live
-                          ? timestamp_now()
-                          : timeline_export(&pipeline->timeline, pipeline->now_ns);
-    struct self_report report = {.snapshot = snapshot_create(time_ns),
-                                 .start_unix_ns = pipeline->start_unix_ns};
+    return pipeline->options.is_live ? timestamp_now()
+                                     : timeline_export(&pipeline->timeline, pipeline->now_ns);
+}
+
+static struct snapshot *fill_snapshot(struct pipeline *pipeline, struct snapshot *snapshot)
+{
+    struct self_report report = {.snapshot = snapshot, .start_unix_ns = pipeline->start_unix_ns};
     engine_collect(pipeline->engine, pipeline->now_ns, report.snapshot);
     self_metrics_add_sessions(&report, pipeline->source, pipeline->lag_ns);
     engine_report(pipeline->engine, report.start_unix_ns, report.snapshot);
     self_metrics_add_exports(&report, &pipeline->status.stats);
     self_metrics_add_process(&report);
     return snapshot_finish(report.snapshot);
+}
+
+struct snapshot *pipeline_take_snapshot(struct pipeline *pipeline)
+{
+    return fill_snapshot(pipeline, snapshot_create(export_time(pipeline)));
+}
+
+/* Receivers refuse points that are not newer than the last, so a clock that slips back is waited
+ * for. One that was far ahead is not. */
+static int64_t next_export_time(const struct pipeline *pipeline)
+{
+    int64_t time_ns = export_time(pipeline);
+    int64_t slip_ns = timestamp_subtract(pipeline->exported_unix_ns, time_ns);
+    return slip_ns >= 0 && slip_ns < CLOCK_SLIP_NS
+               ? timestamp_add(pipeline->exported_unix_ns, NS_PER_MS)
+               : time_ns;
+}
+
+/* NULL when memory runs out, and then the next export covers this one's interval too. */
+static struct snapshot *take_otlp_metrics(struct pipeline *pipeline)
+{
+    struct snapshot *totals = snapshot_create(next_export_time(pipeline));
+    if (totals != NULL) {
+        totals->exemplars_after_unix_ns = pipeline->exported_event_unix_ns;
+    }
+    totals = fill_snapshot(pipeline, totals);
+    struct snapshot *metrics = totals;
+    if (totals != NULL && pipeline->setup->otlp.options.is_delta) {
+        metrics = delta_between(pipeline->totals, totals);
+        snapshot_release(metrics != NULL ? pipeline->totals : totals);
+        if (metrics != NULL) {
+            pipeline->totals = totals;
+            engine_begin_interval(pipeline->engine);
+        }
+    }
+    if (metrics != NULL) {
+        pipeline->exported_unix_ns = metrics->time_unix_ns;
+        pipeline->exported_event_unix_ns = timeline_export(&pipeline->timeline, pipeline->now_ns);
+    }
+    return metrics;
 }
 
 /* Learns the exporters' state, and answers a scraper that waits. */
@@ -104,47 +192,52 @@ static void wait_for_handover(struct pipeline *pipeline)
     }
 }
 
-/* A file can wait for a slow receiver, though not for one that has been given up on. */
-static bool has_room_for_spans(const struct pipeline *pipeline)
+/* A trace can wait for a slow receiver or disk. */
+static bool has_room(const struct pipeline *pipeline)
 {
-    const struct otlp_stats *spans = &pipeline->status.stats.otlp[OTLP_SIGNAL_SPANS];
-    return pipeline->options.is_live ||
-           spans->queued_bytes <= pipeline->setup->otlp.options.queue_bytes / 4 ||
-           spans->dropped[OTLP_DROP_EXPIRED] > 0 || pipeline_is_stopping(pipeline);
+    const struct exports_stats *stats = &pipeline->status.stats;
+    return pipeline->options.is_live || pipeline_is_stopping(pipeline) ||
+           (!stats->otlp[OTLP_SIGNAL_SPANS].is_crowded &&
+            !stats->otlp[OTLP_SIGNAL_LOGS].is_crowded && stats->file.queued <= RECORDS_PER_BATCH);
 }
 
-static bool spans_are_settled(const struct pipeline *pipeline)
+static bool is_done(const struct otlp_stats *stats)
 {
-    const struct otlp_stats *spans = &pipeline->status.stats.otlp[OTLP_SIGNAL_SPANS];
-    return spans->queued == 0 || spans->retries > 0 || pipeline_is_stopping(pipeline);
+    return stats->queued == 0 || stats->is_overdue;
 }
 
-static bool queue_is_empty(const struct pipeline *pipeline)
+static bool records_are_settled(const struct pipeline *pipeline)
 {
-    const struct otlp_stats *stats = pipeline->status.stats.otlp;
-    return stats[OTLP_SIGNAL_METRICS].queued == 0 && stats[OTLP_SIGNAL_SPANS].queued == 0;
+    const struct exports_stats *stats = &pipeline->status.stats;
+    const struct otlp_stats *spans = &stats->otlp[OTLP_SIGNAL_SPANS];
+    const struct otlp_stats *logs = &stats->otlp[OTLP_SIGNAL_LOGS];
+    return pipeline_is_stopping(pipeline) ||
+           ((is_done(spans) || spans->retries > 0) && (is_done(logs) || logs->retries > 0) &&
+            stats->file.queued == 0);
 }
 
-static void send_spans(struct pipeline *pipeline)
+static bool all_is_done(const struct pipeline *pipeline)
 {
-    pipeline->next_spans_ns = pipeline_elapsed_ns(pipeline) + SPAN_DELAY_NS;
-    if (pipeline->spans.count > 0) {
-        wait_for_handover(pipeline);
-        wait_until(pipeline, has_room_for_spans);
-        exports_send_spans(pipeline->exports, &pipeline->spans);
+    const struct exports_stats *stats = &pipeline->status.stats;
+    return is_done(&stats->otlp[OTLP_SIGNAL_METRICS]) && is_done(&stats->otlp[OTLP_SIGNAL_SPANS]) &&
+           is_done(&stats->otlp[OTLP_SIGNAL_LOGS]) && stats->file.queued == 0;
+}
+
+/* Sends the records, and perhaps the metrics. False if there was no memory for those. */
+static bool hand_over(struct pipeline *pipeline, bool with_metrics)
+{
+    pipeline->next_records_ns = pipeline_elapsed_ns(pipeline) + RECORD_DELAY_NS;
+    bool has_records = pipeline->spans.count + pipeline->logs.count > 0;
+    if (!has_records && !with_metrics) {
+        return true;
     }
-}
-
-static bool send_metrics(struct pipeline *pipeline)
-{
-    pipeline->next_metrics_ns =
-        timestamp_add(pipeline_elapsed_ns(pipeline), pipeline->setup->config->otlp.interval_ns);
     wait_for_handover(pipeline);
-    struct snapshot *snapshot = pipeline_take_snapshot(pipeline);
-    if (snapshot != NULL) {
-        exports_send_metrics(pipeline->exports, snapshot);
+    if (has_records) {
+        wait_until(pipeline, has_room);
     }
-    return snapshot != NULL;
+    struct snapshot *metrics = with_metrics ? take_otlp_metrics(pipeline) : NULL;
+    exports_send(pipeline->exports, metrics, &pipeline->spans, &pipeline->logs);
+    return metrics != NULL || !with_metrics;
 }
 
 void pipeline_take_turn(struct pipeline *pipeline)
@@ -153,15 +246,17 @@ void pipeline_take_turn(struct pipeline *pipeline)
         return;
     }
     attend(pipeline);
-    if (!pipeline->status.stats.has_otlp ||
-        (pipeline->options.is_live && pipeline->status.is_handing_over)) {
+    if (pipeline->options.is_live && pipeline->status.is_handing_over) {
         return;
     }
     int64_t elapsed_ns = pipeline->options.is_paced ? pipeline_elapsed_ns(pipeline) : INT64_MIN;
     if (elapsed_ns >= pipeline->next_metrics_ns) {
-        send_metrics(pipeline); /* Totals that cannot be sent now are part of the next ones. */
-    } else if (pipeline->spans.count >= SPANS_PER_BATCH || elapsed_ns >= pipeline->next_spans_ns) {
-        send_spans(pipeline);
+        pipeline->next_metrics_ns = schedule_next_ns(pipeline->setup->config->otlp.interval_ns,
+                                                     pipeline->next_metrics_ns, elapsed_ns);
+        hand_over(pipeline, true);
+    } else if (pipeline->spans.count + pipeline->logs.count >= RECORDS_PER_BATCH ||
+               elapsed_ns >= pipeline->next_records_ns) {
+        hand_over(pipeline, false);
     }
 }
 
@@ -170,25 +265,23 @@ void pipeline_announce(struct pipeline *pipeline, bool is_ready)
     if (pipeline->status.stats.has_server) {
         exports_publish(pipeline->exports, pipeline_take_snapshot(pipeline));
         exports_set_ready(pipeline->exports, is_ready);
-        log_info("serving http://%s/metrics until interrupted", exports_address(pipeline->exports));
+        log_info("serving %s/metrics until interrupted", exports_origin(pipeline->exports));
     }
 }
 
-/* The metrics go last, so that they tell what became of the spans. */
+/* The metrics go last, so that they tell what became of the records. */
 bool pipeline_deliver(struct pipeline *pipeline, struct error *err)
 {
-    if (!pipeline->status.stats.has_otlp) {
+    if (!pipeline->status.stats.has_otlp && !pipeline->status.stats.has_file) {
         return true;
     }
-    send_spans(pipeline);
+    hand_over(pipeline, false);
     wait_for_handover(pipeline);
-    wait_until(pipeline, spans_are_settled);
-    if (!send_metrics(pipeline)) {
-        return error_no_memory(err);
-    }
+    wait_until(pipeline, records_are_settled);
+    bool ok = hand_over(pipeline, sends(pipeline->setup, OTLP_SIGNAL_METRICS));
     wait_for_handover(pipeline);
-    wait_until(pipeline, queue_is_empty);
-    return true;
+    wait_until(pipeline, all_is_done);
+    return ok || error_no_memory(err);
 }
 
 void pipeline_serve_until_stopped(struct pipeline *pipeline)
@@ -200,17 +293,28 @@ void pipeline_serve_until_stopped(struct pipeline *pipeline)
 
 bool pipeline_close_exports(struct pipeline *pipeline)
 {
+    static const char *const items[OTLP_SIGNAL_COUNT] = {
+        [OTLP_SIGNAL_METRICS] = "data points",
+        [OTLP_SIGNAL_SPANS] = "spans",
+        [OTLP_SIGNAL_LOGS] = "log records",
+    };
     struct exports_stats *stats = &pipeline->status.stats;
     exports_close(pipeline->exports, stats);
     pipeline->exports = NULL;
-    const struct otlp_stats *metrics = &stats->otlp[OTLP_SIGNAL_METRICS];
-    const struct otlp_stats *spans = &stats->otlp[OTLP_SIGNAL_SPANS];
-    bool lost = otlp_stats_lost(metrics) > 0 || otlp_stats_lost(spans) > 0;
-    if (lost) {
-        log_error("OTLP: %" PRIu64 " of %" PRIu64 " data points and %" PRIu64 " of %" PRIu64
-                  " spans were not delivered",
-                  otlp_stats_lost(metrics), metrics->accepted, otlp_stats_lost(spans),
-                  spans->accepted);
+    bool is_complete = stats->file.delivered == stats->file.accepted;
+    if (!is_complete) {
+        log_error("%s: %" PRIu64 " of %" PRIu64 " log records were not written",
+                  pipeline->setup->config->log_file.path,
+                  stats->file.accepted - stats->file.delivered, stats->file.accepted);
     }
-    return !lost;
+    for (size_t signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        const struct otlp_stats *of = &stats->otlp[signal];
+        if (otlp_stats_lost(of) > 0) {
+            log_error("OTLP: %" PRIu64 " of %" PRIu64 " %s were not delivered", otlp_stats_lost(of),
+                      of->accepted, items[signal]);
+        }
+        /* What is still queued is on disk, and a live agent sends it when it runs again. */
+        is_complete &= otlp_stats_lost(of) == 0 && (of->queued == 0 || pipeline->options.is_live);
+    }
+    return is_complete;
 }

@@ -10,7 +10,7 @@
 
 struct pipeline_options {
     bool is_live;
-    bool is_paced; /* Events come in real time, so spans and metrics are sent as time passes. */
+    bool is_paced; /* Events come in real time, so data is sent as time passes. */
     bool keeps_idle_series;
 };
 
@@ -20,7 +20,14 @@ struct pipeline {
     struct engine *engine;
     struct exports *exports; /* NULL if there is nothing to export or wait for. */
     struct exports_status status;
+    struct resource resource;
     struct span_batch spans;
+    struct log_batch logs;
+
+    /* Of the last OTLP export of metrics. */
+    struct snapshot *totals; /* Only if deltas are sent. */
+    int64_t exported_unix_ns;
+    int64_t exported_event_unix_ns;
 
     /* The owner keeps these up to date. */
     const struct source *source;
@@ -31,7 +38,7 @@ struct pipeline {
 
     /* Real time. */
     uint64_t started_at_ns;
-    int64_t next_spans_ns;
+    int64_t next_records_ns;
     int64_t next_metrics_ns;
 };
 
@@ -56,8 +63,8 @@ struct snapshot *pipeline_take_snapshot(struct pipeline *pipeline);
 /* Gives the server fresh figures, and logs its address. */
 void pipeline_announce(struct pipeline *pipeline, bool is_ready);
 
-/* Sends the last spans and metrics, and waits until they are delivered or given up. After a request
- * to stop it waits only briefly, and after a second one not at all. */
+/* Sends the last spans, logs and metrics, and waits until they are delivered or given up. After a
+ * request to stop it waits only briefly, and after a second one not at all. */
 bool pipeline_deliver(struct pipeline *pipeline, struct error *err);
 
 void pipeline_serve_until_stopped(struct pipeline *pipeline);

@@ -103,40 +103,75 @@ static void add_server(struct self_report *report, const struct http_stats *stat
     }
 }
 
+static void add_otlp_drops(struct self_report *report, const struct otlp_stats *stats)
+{
+    static const struct self_metric dropped = SELF_METRIC(
+        METRIC_COUNTER, "otlp.dropped", "{item}",
+        "Items that the exporter gave up. Superseded ones are no loss.", "signal", "reason");
+    self_report_begin(report, &dropped, (size_t)OTLP_SIGNAL_COUNT * (OTLP_DROP_COUNT + 1));
+    for (unsigned signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        for (unsigned reason = 0; reason < OTLP_DROP_COUNT; reason++) {
+            const char *labels[] = {otlp_signal_name(signal), otlp_drop_name(reason)};
+            self_report_count(report, labels, stats[signal].dropped[reason]);
+        }
+    }
+    const char *labels[] = {otlp_signal_name(OTLP_SIGNAL_METRICS), "superseded"};
+    self_report_count(report, labels, stats[OTLP_SIGNAL_METRICS].superseded);
+}
+
 static void add_otlp(struct self_report *report, const struct otlp_stats *stats)
 {
-    static const char *const signals[OTLP_SIGNAL_COUNT] = {"metrics", "spans", "logs"};
     static const struct self_metric metrics[] = {
         SELF_METRIC(METRIC_COUNTER, "otlp.accepted", "{item}",
-                    "Data points and spans given to the exporter.", "signal"),
+                    "Data points, spans and log records given to the exporter.", "signal"),
         SELF_METRIC(METRIC_COUNTER, "otlp.delivered", "{item}", "Items that the receiver took.",
                     "signal"),
         SELF_METRIC(METRIC_COUNTER, "otlp.rejected", "{item}",
                     "Items that the receiver refused for good.", "signal"),
-        SELF_METRIC(METRIC_COUNTER, "otlp.superseded", "{item}",
-                    "Unsent data points whose place newer totals took.", "signal"),
         SELF_METRIC(METRIC_GAUGE, "otlp.queued", "{item}", "Items that wait or are being sent.",
                     "signal"),
         SELF_METRIC(METRIC_COUNTER, "otlp.retries", "{request}", "Requests sent again.", "signal"),
+        SELF_METRIC(METRIC_GAUGE, "otlp.disk.usage", "By", "What the queue holds in queue_dir.",
+                    "signal"),
+        SELF_METRIC(METRIC_COUNTER, "otlp.disk.errors", "{error}", "Failures to use queue_dir.",
+                    "signal"),
     };
-    static const struct self_metric dropped =
-        SELF_METRIC(METRIC_COUNTER, "otlp.dropped", "{item}", "Items that the exporter gave up.",
-                    "signal", "reason");
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         self_report_begin(report, &metrics[i], OTLP_SIGNAL_COUNT);
-        for (size_t signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        for (unsigned signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
             const struct otlp_stats *of = &stats[signal];
-            const uint64_t figures[] = {of->accepted,   of->delivered, of->rejected,
-                                        of->superseded, of->queued,    of->retries};
-            self_report_count(report, &signals[signal], figures[i]);
+            const uint64_t figures[] = {of->accepted, of->delivered,  of->rejected,   of->queued,
+                                        of->retries,  of->disk_bytes, of->disk_errors};
+            self_report_count(report, (const char *[]){otlp_signal_name(signal)}, figures[i]);
         }
     }
-    self_report_begin(report, &dropped, (size_t)OTLP_SIGNAL_COUNT * OTLP_DROP_COUNT);
-    for (size_t signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
-        for (unsigned reason = 0; reason < OTLP_DROP_COUNT; reason++) {
-            const char *labels[] = {signals[signal], otlp_drop_name(reason)};
-            self_report_count(report, labels, stats[signal].dropped[reason]);
-        }
+    add_otlp_drops(report, stats);
+}
+
+static void add_file(struct self_report *report, const struct file_stats *stats)
+{
+    static const char *const reasons[FILE_DROP_COUNT] = {
+        [FILE_DROP_QUEUE_FULL] = "queue_full", [FILE_DROP_TOO_LARGE] = "too_large",
+        [FILE_DROP_NO_MEMORY] = "no_memory",   [FILE_DROP_WRITE_FAILED] = "write_failed",
+        [FILE_DROP_SHUTDOWN] = "shutdown",
+    };
+    static const struct self_metric accepted =
+        SELF_METRIC(METRIC_COUNTER, "file.accepted", "{log_record}",
+                    "Log records given to the file exporter.", NULL);
+    static const struct self_metric delivered = SELF_METRIC(
+        METRIC_COUNTER, "file.delivered", "{log_record}", "Log records written to the file.", NULL);
+    static const struct self_metric queued =
+        SELF_METRIC(METRIC_GAUGE, "file.queued", "{log_record}",
+                    "Log records that wait or are being written.", NULL);
+    static const struct self_metric dropped =
+        SELF_METRIC(METRIC_COUNTER, "file.dropped", "{log_record}",
+                    "Log records that the file exporter gave up.", "reason");
+    self_report_single(report, &accepted, stats->accepted);
+    self_report_single(report, &delivered, stats->delivered);
+    self_report_single(report, &queued, stats->queued);
+    self_report_begin(report, &dropped, FILE_DROP_COUNT);
+    for (size_t reason = 0; reason < FILE_DROP_COUNT; reason++) {
+        self_report_count(report, &reasons[reason], stats->dropped[reason]);
     }
 }
 
@@ -147,6 +182,9 @@ void self_metrics_add_exports(struct self_report *report, const struct exports_s
     }
     if (stats->has_otlp) {
         add_otlp(report, stats->otlp);
+    }
+    if (stats->has_file) {
+        add_file(report, &stats->file);
     }
 }
 

@@ -65,7 +65,6 @@ static const ProtobufCMessage *slice(struct otlp_builder *builder, const Protobu
 }
 
 const struct otlp_codec otlp_logs_codec = {
-    .path = "v1/logs",
     .items = "log records",
     .request = &otlp__logs_request__descriptor,
     .slice = slice,

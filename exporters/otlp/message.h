@@ -17,7 +17,6 @@ struct otlp_builder {
 
 /* What the rest of the exporter needs to know about one signal's requests. */
 struct otlp_codec {
-    const char *path;  /* Below the base URL. */
     const char *items; /* What messages call them. */
     const ProtobufCMessageDescriptor *request;
     /* A request with `count` items of another, from `first` on, that shares them with it. */

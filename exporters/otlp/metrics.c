@@ -292,7 +292,6 @@ static const ProtobufCMessage *slice(struct otlp_builder *builder, const Protobu
 }
 
 const struct otlp_codec otlp_metrics_codec = {
-    .path = "v1/metrics",
     .items = "data points",
     .request = &otlp__metrics_request__descriptor,
     .slice = slice,

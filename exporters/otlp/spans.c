@@ -65,7 +65,6 @@ static const ProtobufCMessage *slice(struct otlp_builder *builder, const Protobu
 }
 
 const struct otlp_codec otlp_spans_codec = {
-    .path = "v1/traces",
     .items = "spans",
     .request = &otlp__trace_request__descriptor,
     .slice = slice,

@@ -257,7 +257,7 @@ struct rule {
     bool has_alternative_fields; /* As in `A ?? B`. */
     struct table_use *reads;
     unsigned extended; /* The extended data that it reads. */
-    bool is_broken;    /* Loading drops it, as its selectors are not all known. */
+    bool is_broken;    /* Its selectors are not all known, so its fields cannot be checked. */
     bool is_active;    /* Its condition can hold, and its target is of use. */
     size_t index;
     struct rule *next;

@@ -268,13 +268,6 @@ static bool compile(struct loader *loader)
 static bool check_rules(struct loader *loader)
 {
     struct ruleset *set = loader->set;
-    for (struct rule **link = &set->rules; *link != NULL;) {
-        if ((*link)->is_broken) {
-            *link = (*link)->next;
-        } else {
-            link = &(*link)->next;
-        }
-    }
     bool ok = loader_keep(loader, rule_check_all(set, loader->catalog, loader->err));
     for (const struct rule *rule = set->rules; ok && rule != NULL; rule = rule->next) {
         ok = loader_keep(loader, rule_link_parent(loader, rule));

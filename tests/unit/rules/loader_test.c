@@ -3,6 +3,7 @@
 #include "rig.h"
 
 #define METRIC(rest) "metrics: [{counter: m, from: t/1" rest "}]"
+#define LOG(rest) "logs: [{log: l, from: t/1" rest "}]"
 #define TWO(first, second) "metrics:\n- {from: t/1, " first "}\n- {from: t/1, " second "}"
 #define SPAN(rest) "spans: {s: {start: {from: t/1, set: {a: N}}, stop: {from: t/2}" rest "}}\n"
 
@@ -38,7 +39,7 @@ static const struct wrong_pack {
     {"text without its quotes", METRIC(", labels: {a: 'read'}"), "is written \"'read'\""},
     {"field of one version", "metrics: [{counter: m, from: t/2, value: Extra}]",
      "'Extra' is missing from t/2 version 0; say with '?\?'"},
-    {"array", "metrics: [{counter: m, from: t/3, value: Items}]", "which rules cannot read"},
+    {"array", "metrics: [{counter: m, from: t/3, value: Items}]", "is an array"},
     {"name", "metrics: [{counter: 'a b', from: t/1}]", "is not a metric, log or label name"},
     {"own name", "metrics: [{counter: etwmeter.events, from: t/1}]", "is reserved"},
     {"reserved label", METRIC(", labels: {le: N}"), "the label 'le' is reserved"},
@@ -79,7 +80,26 @@ static const struct wrong_pack {
     {"counter of rows", SPAN("") "metrics: [{counter: m, from: rows/s}]",
      "takes 'updown' or 'gauge'"},
     {"rows and events", SPAN("") "metrics: [{updown: m, from: [rows/s, t/1]}]", "not both"},
-    {"step from a span", SPAN(", drop: {from: span/s}"), "only a metric or a log can read 'span/s'"},
+    {"tier", "tier: sometimes", "choose from always, role, diagnostic"},
+    {"list of mixed types", "params: {a: [1, x]}", "p.a takes a whole number, not 'x'"},
+    {"log without a name", "logs: [{from: t/1}]", "'log' is missing"},
+    {"severity", LOG(", severity: loud"), "choose from trace, debug, info, warn, error, fatal"},
+    {"rate", LOG(", rate: 1s"), "expected a number per second"},
+    {"body", LOG(", body: Q"), "unknown field 'Q'"},
+    {"attribute of the header", LOG(", attributes: {etw.level: N}"), "kept for the event's header"},
+    {"log of rows", SPAN("") "logs: [{log: l, from: rows/s}]", "only a metric can read 'rows/s'"},
+    {"parent without a trace", SPAN("") LOG(", parent: {span: s}"), "s has no 'trace' to join"},
+    {"child without a trace", SPAN(", parent: {span: s}"), "only of use to a span that has"},
+    {"unknown parent", SPAN(", trace: {}, parent: {span: z}"), "unknown span 'z'"},
+    {"parent's key", SPAN(", trace: {}, parent: {span: s, key: N}"), "types of span s's key"},
+    {"no parent fits", SPAN(", trace: {}, parent: {key: N}"), "a key like the parent's"},
+    {"size", "tables: {a: {put: {from: t/1, key: N, size: S}}}", "a size is a whole number"},
+    {"range of text", "tables: {a: {put: {from: t/1, key: S, size: N}}}", "the range's start"},
+    {"put without a size",
+     "tables: {a: {put: [{from: t/1, key: N, size: N}, {from: t/2, key: N}]}}",
+     "each 'put' needs a 'size'"},
+    {"step from a span", SPAN(", drop: {from: span/s}"),
+     "only a metric or a log can read 'span/s'"},
 };
 
 static void refuses(void **state)
@@ -136,11 +156,25 @@ static void reading_a_table_pulls_in_only_that(void **state)
     rig_close();
 }
 
+static void a_span_that_nothing_reads_does_not_run(void **state)
+{
+    (void)state;
+    rig_open("params: {on: false}\n" SPAN(
+        ", trace: {if: param.on}") "metrics: [{counter: m, from: span/s, if: param.on}]");
+    assert_int_equal(ruleset_measure(rig.rules).spans, 0);
+    rig_send_test(1, "");
+    assert_metric("etwmeter.rule.skipped", "", 0); /* Its null key would count here. */
+    rig_close();
+}
+
 static void every_allocation_of_loading_may_fail(void **state)
 {
     (void)state;
-    static const char text[] = "maps: {w: {1: a}}\n" SPAN(", trace: {name: \"'x'\"}")
-        METRIC(", once: {key: N}, labels: {exe: 'proc[N].name ?? w[N]'}, top: {exe: 1}");
+    static const char text[] =
+        "maps: {w: {1: a}}\n"
+        "params: {v: [1]}\n" LOG(", parent: {}, attributes: {n: N in param.v}") "\n" SPAN(
+            ", trace: {name: \"'x'\"}")
+            METRIC(", once: {key: N}, labels: {exe: 'proc[N].name ?? w[N]'}, top: {exe: 1}");
     uint64_t before = mem_allocation_count();
     rig_open(text);
     uint64_t total = mem_allocation_count() - before;
@@ -165,6 +199,7 @@ int main(void)
         UNIT_ROWS(finds_a_provider, spellings),
         UNIT_TEST(an_alternative_may_be_another_events_field),
         UNIT_TEST(reading_a_table_pulls_in_only_that),
+        UNIT_TEST(a_span_that_nothing_reads_does_not_run),
         UNIT_TEST(every_allocation_of_loading_may_fail),
     };
     return UNIT_RUN(tests);

@@ -116,3 +116,13 @@ void kernel_groups_subscribe(struct session_subscription *session, uint32_t flag
         }
     }
 }
+
+const char *kernel_groups_name(uint32_t flag)
+{
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (groups[i].flag == flag) {
+            return groups[i].name;
+        }
+    }
+    return NULL;
+}

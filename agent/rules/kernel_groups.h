@@ -12,6 +12,9 @@ enum { KERNEL_MAX_STACK_EVENTS = 256 };
 bool kernel_groups_read(const struct node *names, bool for_stacks, uint32_t *flags,
                         struct error *err);
 
+/* The name of the group that one bit of EnableFlags stands for, or NULL. */
+const char *kernel_groups_name(uint32_t flag);
+
 /* Adds the groups to a session, with those that they depend on. `stack_flags` are the groups whose
  * events get stacks; the session has room for KERNEL_MAX_STACK_EVENTS. */
 void kernel_groups_subscribe(struct session_subscription *session, uint32_t flags,

@@ -93,11 +93,13 @@ static bool read_default(struct loader *loader, const struct pack *pack, struct 
     if (node->kind != NODE_LIST) {
         return read_literal(loader, node, &param->value);
     }
+    if (node->count == 0) {
+        param->value = value_str("", 0);
+    } else if (!read_literal(loader, node->items[0], &param->value)) {
+        return false;
+    }
     param->is_list = true;
-    param->value = value_str("", 0);
-    return (node->count == 0 ||
-            loader_keep(loader, read_literal(loader, node->items[0], &param->value))) &&
-           read_items(loader, pack, param, node);
+    return read_items(loader, pack, param, node);
 }
 
 static bool override(struct loader *loader, const struct pack *pack, struct param *param,

@@ -73,17 +73,18 @@ static bool open_pack(struct loader *loader, const struct node *root,
     return ok;
 }
 
-static const struct node *parse_built_in(struct loader *loader, const struct embedded_file *file)
+static const struct node *parse_built_in(struct arena *arena, const struct embedded_file *file,
+                                         struct error *err)
 {
     char name[96];
     (void)snprintf(name, sizeof name, "built-in %s.yaml", file->name);
-    return document_parse(&loader->set->arena, name, file->text, file->length, loader->err);
+    return document_parse(arena, name, file->text, file->length, err);
 }
 
 static bool open_built_in(struct loader *loader, const struct embedded_file *file,
                           const struct pack_request *request)
 {
-    return open_pack(loader, parse_built_in(loader, file), request);
+    return open_pack(loader, parse_built_in(&loader->set->arena, file, loader->err), request);
 }
 
 static bool has_settings(const struct pack_request *request)
@@ -124,11 +125,13 @@ static bool open_defaults(struct loader *loader)
 {
     bool ok = true;
     for (const struct embedded_file *file = embedded_packs; ok && file->name != NULL; file++) {
-        const struct node *root = parse_built_in(loader, file);
+        struct arena scratch = {0}; /* A pack that is not used leaves nothing behind. */
+        const struct node *root = parse_built_in(&scratch, file, loader->err);
         enum pack_tier tier = PACK_TIER_DIAGNOSTIC;
         ok = root != NULL && read_tier(loader, root, &tier) &&
              (tier > loader->request->default_tier ||
-              open_pack(loader, root, &(struct pack_request){0}));
+              open_built_in(loader, file, &(struct pack_request){0}));
+        arena_deinit(&scratch);
     }
     return ok;
 }
@@ -180,26 +183,42 @@ static struct table_def *find_table(const struct ruleset *set, const char *name,
     return table;
 }
 
-static bool defines_table(struct loader *loader, const struct embedded_file *file, const char *name,
-                          struct suggestion *nearest, bool *defines)
+/* Opens the pack to lend its tables if one of them is wanted. */
+static bool look_for_table(struct loader *loader, const struct embedded_file *file,
+                           const char *name, struct suggestion *nearest, bool *found)
 {
-    const struct node *root = parse_built_in(loader, file);
+    struct arena scratch = {0};
+    const struct node *root = parse_built_in(&scratch, file, loader->err);
     const struct node *tables = node_get(root, "tables");
-    for (size_t i = 0; tables != NULL && i < tables->count; i++) {
-        *defines |= strcmp(tables->keys[i]->text, name) == 0;
-        suggestion_offer(nearest, tables->keys[i]->text);
+    bool ok = root != NULL;
+    for (size_t i = 0; ok && tables != NULL && i < tables->count; i++) {
+        const char *own = tables->keys[i]->text;
+        *found |= strcmp(own, name) == 0;
+        suggestion_offer(nearest, own);
+        if (nearest->best == own) {
+            nearest->best = loader_copy(loader, own, strlen(own));
+            ok = nearest->best != NULL;
+        }
     }
-    return root != NULL && (!*defines || open_pack(loader, root, NULL));
+    arena_deinit(&scratch);
+    return ok && (!*found || open_built_in(loader, file, NULL));
 }
 
 bool loader_find_table(struct loader *loader, const char *name, struct table_def **table,
                        struct suggestion *nearest)
 {
+    char as_key[80];
+    (void)snprintf(as_key, sizeof as_key, " %s:", name);
     bool found = find_table(loader->set, name, nearest) != NULL;
-    for (const struct embedded_file *file = embedded_packs; !found && file->name != NULL; file++) {
-        if (find_pack(loader->set, file->name) == NULL &&
-            !defines_table(loader, file, name, nearest, &found)) {
-            return false;
+    /* The likely packs come first, which spares parsing the rest. */
+    for (int likely = 1; likely >= 0; likely--) {
+        for (const struct embedded_file *file = embedded_packs; !found && file->name != NULL;
+             file++) {
+            if ((strstr(file->text, as_key) != NULL) == likely &&
+                find_pack(loader->set, file->name) == NULL &&
+                !look_for_table(loader, file, name, nearest, &found)) {
+                return false;
+            }
         }
     }
     *table = find_table(loader->set, name, nearest);

@@ -55,7 +55,8 @@ static const struct {
 static const char *hint_for(const char *problem)
 {
     if (strstr(problem, "expected ',' or") != NULL) {
-        return "; close the bracket, or put quotes around a value that holds any of [ ] { } ? :";
+        return "; close the bracket, or put quotes around a value that holds a comma, a bracket or "
+               "': '";
     }
     if (strstr(problem, "expected key") != NULL || strstr(problem, "expected '-'") != NULL) {
         return "; check the indentation, and that quotes enclose a whole value";
@@ -303,7 +304,12 @@ static struct node *read_stream(struct parser *parser)
 /* A configuration stays private when it is given in the place of another kind of file. */
 static bool has_exporters(const char *text)
 {
-    return text_starts_with(text, "exporters:") || strstr(text, "\nexporters:") != NULL;
+    for (; *text != '\0'; text++) {
+        if (text_starts_with_nocase(text, "exporters:")) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static struct node *parse(struct parser *parser, const char *name, const char *text, size_t length,

@@ -160,11 +160,15 @@ static size_t value_length(const char *at, const char *end, bool in_brackets)
     return (size_t)(next - at);
 }
 
+/* A message names a value first, or else in quotes. */
 static bool is_in_message(const char *value, size_t length, const char *message)
 {
     size_t quotes = length > 2 && (*value == '"' || *value == '\'');
+    length -= 2 * quotes;
     for (const char *at = message; *at != '\0'; at++) {
-        if (strncmp(at, value + quotes, length - 2 * quotes) == 0) {
+        if (strncmp(at, value + quotes, length) == 0 &&
+            (at == message ? strchr(" :", at[length]) != NULL
+                           : at[-1] == '\'' && at[length] == '\'')) {
             return true;
         }
     }

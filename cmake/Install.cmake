@@ -34,7 +34,7 @@ install(FILES LICENSE README.md "${notices}" TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # Examples: the executable reads none of these unless told to.
 install(FILES config/etwmeter.yaml DESTINATION "${CMAKE_INSTALL_DOCDIR}/config")
-install(DIRECTORY config/packs DESTINATION "${CMAKE_INSTALL_DOCDIR}/config")
+install(DIRECTORY config/packs config/editor DESTINATION "${CMAKE_INSTALL_DOCDIR}/config")
 
 if(WIN32)
   set(CPACK_GENERATOR ZIP)

@@ -22,7 +22,8 @@ def assert_replays(executable, demo_trace, folder):
 def assert_documented(prefix):
     docs = prefix / "share/doc/etwmeter"
     for name in ("LICENSE", "README.md", "docs/building.md", "config/etwmeter.yaml",
-                 "config/packs/httpsys.yaml"):
+                 "config/packs/httpsys.yaml", "config/editor/pack.schema.json",
+                 "config/editor/config.schema.json"):
         assert (docs / name).stat().st_size > 0
     notices = (docs / "THIRD_PARTY_NOTICES.md").read_text(encoding="utf-8")
     for words in ("Daniel Stenberg", "Thai Open Source Software Center", "libuv project",

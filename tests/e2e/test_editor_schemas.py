@@ -67,7 +67,9 @@ def test_has_the_keys_of_the_code_and_no_others(name):
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_has_the_choices_of_the_code(name):
     groups = re.findall(r'\{"(\w+)",', (ROOT / "agent/rules/kernel_groups.c").read_text())
-    in_code = [words for _, words in lists_in_code(name)] + [set(groups)]
+    twos = re.findall(r'read_choice\(config, "\w+", "(\w+)", "(\w+)"',
+                      (ROOT / "agent/config/otlp.c").read_text())
+    in_code = [words for _, words in lists_in_code(name)] + [set(groups), *map(set, twos)]
     choices = [set(part["enum"]) for part in parts(SCHEMAS[name]) if "enum" in part]
     assert choices
     assert [words for words in choices if words not in in_code] == []

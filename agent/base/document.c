@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/excerpt.h"
 #include "base/file.h"
+#include "base/guid.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -230,6 +231,26 @@ static bool read_collection(struct parser *parser, struct node *node, size_t dep
     return ok;
 }
 
+/* Windows shows GUIDs in braces, which to YAML make a map of one key without a value. */
+static bool restore_guid(struct parser *parser, struct node *node)
+{
+    if (node->kind != NODE_MAP || node->count != 1 || node->items[0]->kind != NODE_SCALAR ||
+        node->items[0]->text[0] != '\0') {
+        return true;
+    }
+    const char *key = node->keys[0]->text;
+    struct guid guid;
+    char text[GUID_TEXT_SIZE + 2];
+    if (*key == '{' || !guid_parse(key, &guid)) {
+        return true;
+    }
+    (void)snprintf(text, sizeof text, "{%s}", key);
+    node->kind = NODE_SCALAR;
+    node->count = 0;
+    node->text = arena_strdup(parser->arena, text);
+    return node->text != NULL || error_no_memory(parser->err);
+}
+
 static bool remember_anchor(struct parser *parser, const char *name, struct anchor anchor)
 {
     struct anchor *slot = map_find(&parser->anchors, name, strlen(name));
@@ -270,7 +291,8 @@ static struct node *read_node(struct parser *parser, size_t depth)
     parser->deepest = 0;
     bool ok = read_properties(parser, node, &name) && account(parser, node, 1, depth) &&
               (parser->event.type == YAML_SCALAR_EVENT ? read_scalar(parser, node)
-                                                       : read_collection(parser, node, depth));
+                                                       : read_collection(parser, node, depth)) &&
+              restore_guid(parser, node);
     if (ok && name != NULL) {
         struct anchor anchor = {node, parser->weight - weight_before, parser->deepest - depth};
         ok = remember_anchor(parser, name, anchor);

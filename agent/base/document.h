@@ -1,5 +1,5 @@
 /* document.h: a YAML file as a tree whose nodes know their place. Anchors and aliases work; tags,
- * merge keys, duplicate keys and a second document are refused. */
+ * merge keys, duplicate keys and a second document are refused. A GUID in braces is text. */
 #ifndef BASE_DOCUMENT_H
 #define BASE_DOCUMENT_H
 

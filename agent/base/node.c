@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/excerpt.h"
-#include "base/guid.h"
 #include "base/quantity.h"
 #include "base/suggestion.h"
 #include "base/text.h"
@@ -27,23 +26,29 @@ static size_t match_value(const char *message, const char *at, const char *text)
     return is_whole || length >= MIN_CUT_BYTES ? length : 0;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): DOCUMENT_MAX_DEPTH bounds it. */
+static bool hide_expansion(const struct node *node, bool only_in_quotes, struct error *err)
+{
+    const struct error told = *err;
+    for (const char *at = told.message; *at != '\0'; at++) {
+        size_t length = match_value(told.message, at, node->text);
+        if (length > 0 && (!only_in_quotes || (at > told.message && at[-1] == '\''))) {
+            error_set(err, told.kind, "%.*s%.80s%s", (int)(at - told.message), told.message,
+                      node->written, at + length);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A short value may also be one of the message's own words, so its place in quotes comes first.
+ * NOLINTNEXTLINE(misc-no-recursion): DOCUMENT_MAX_DEPTH bounds it. */
 static void hide_expansions(const struct node *node, struct error *err)
 {
     for (size_t i = 0; i < node->count; i++) {
         hide_expansions(node->items[i], err);
     }
-    if (node->written == NULL) {
-        return;
-    }
-    const struct error told = *err;
-    for (const char *at = told.message; *at != '\0'; at++) {
-        size_t length = match_value(told.message, at, node->text);
-        if (length > 0) {
-            error_set(err, told.kind, "%.*s%.80s%s", (int)(at - told.message), told.message,
-                      node->written, at + length);
-            return;
-        }
+    if (node->written != NULL && !hide_expansion(node, true, err)) {
+        hide_expansion(node, false, err);
     }
 }
 
@@ -104,9 +109,7 @@ static bool is_blank(const struct node *node)
 static bool expected(const struct node *node, const char *what, struct error *err)
 {
     if (node->kind == NODE_MAP && node->count == 1 && is_blank(node->items[0])) {
-        return node_fail(node, err,
-                         "expected %s, found a map; put quotes around a GUID or other text in "
-                         "braces",
+        return node_fail(node, err, "expected %s, found a map; put quotes around text in braces",
                          what);
     }
     if (node->kind != NODE_SCALAR) {
@@ -163,8 +166,9 @@ static bool find_name(const char *text, const char *const *names, size_t *index)
 static bool fail_stray_text(const struct node *map, size_t index, struct error *err)
 {
     const struct node *key = map->keys[index];
-    if (map->count == 1 && strspn(key->text, "-0123456789abcdefABCDEF") == GUID_TEXT_SIZE - 1) {
-        return node_fail(map, err, "YAML reads a GUID in braces as a map; put quotes around it");
+    if (map->count == 1 && strchr(key->text, '-') != NULL &&
+        key->text[strspn(key->text, "-0123456789abcdefABCDEF")] == '\0') {
+        return node_fail(map, err, "this is not a GUID of 8-4-4-4-12 hex digits");
     }
     if (strchr(key->text, ':') != NULL) {
         return node_fail_at(key, strcspn(key->text, ":"), err, "put a space after a key's colon");

@@ -263,6 +263,12 @@ static struct expr *parse_whole(struct parser *parser)
                   "expected an expression; quote one that holds brackets, ',' or ': '");
         return NULL;
     }
+    if (node->text[0] == '\0') {
+        node_fail(node, parser->err,
+                  "expected an expression, found nothing; within braces, put quotes around one "
+                  "that holds a comma");
+        return NULL;
+    }
     if (strlen(node->text) > MAX_TEXT_BYTES) {
         node_fail(node, parser->err, "an expression has at most %d bytes", MAX_TEXT_BYTES);
         return NULL;

@@ -159,8 +159,8 @@ GUID = "{dd5ef90a-6398-47a4-ad34-4dcecdef795f}"
         ("params: {a: 1, a: 2}", "duplicate key 'a'"),
         (r'params: {a: "C:\new"}', "put text with backslashes in single quotes"),
         (r'params: {a: "C:\Users"}', "put text with backslashes in single quotes"),
-        (f"providers:\n  h: {GUID}", "GUID in braces"),
-        (f"providers:\n  h: {{name: {GUID}}}", "quotes around a GUID"),
+        (f"providers:\n  h: {GUID.replace('f}', '}')}", "not a GUID of 8-4-4-4-12 hex digits"),
+        ("providers:\n  h: {name: {Shop}}", "put quotes around text in braces"),
         ("metrics:\n- value: A ? 1 : 2", "a second ': ' in one value"),
         ("metrics:\n- {if: glob(A, '*')}", "put quotes around a value that holds a comma"),
         ("metrics:\n- {counter: c, value: bytes(0, 1)}", "a value that holds a comma"),
@@ -171,6 +171,12 @@ GUID = "{dd5ef90a-6398-47a4-ad34-4dcecdef795f}"
 def test_a_slip_in_yaml_is_named(etwmeter, tmp_path, text, cause):
     (tmp_path / "p.yaml").write_text(f"pack: p\n{text}\n")
     assert cause in check(etwmeter, tmp_path, "--pack", "p.yaml")
+
+
+def test_a_guid_in_braces_needs_no_quotes(etwmeter, tmp_path):
+    (tmp_path / "p.yaml").write_text(
+        PACK.replace("Microsoft-Windows-HttpService", GUID).replace("1s", f"1s, id: {GUID}"))
+    assert etwmeter("check", "--pack", tmp_path / "p.yaml").stderr == ""
 
 
 OTLP = "exporters:\n  otlp:\n    endpoint: http://localhost\n    "

@@ -60,6 +60,17 @@ static void reads_files_as_people_save_them(void **state)
     arena_deinit(&arena);
 }
 
+static void a_guid_in_braces_is_text(void **state)
+{
+    (void)state;
+    static const char text[] = "k: {00112233-4455-6677-8899-AABBCCDDEEFF}";
+    struct arena arena = {0};
+    struct error err;
+    const struct node *root = document_parse(&arena, "d", text, strlen(text), &err);
+    assert_string_equal(node_get(root, "k")->text, text + strlen("k: "));
+    arena_deinit(&arena);
+}
+
 static void refuses_a_large_file(void **state)
 {
     (void)state;
@@ -77,6 +88,7 @@ int main(void)
 {
     const struct unit_test tests[] = {
         UNIT_ROWS(reads_files_as_people_save_them, file_cases),
+        UNIT_TEST(a_guid_in_braces_is_text),
         UNIT_TEST(refuses_a_large_file),
     };
     return UNIT_RUN(tests);

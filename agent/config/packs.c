@@ -15,7 +15,7 @@ bool packs_add(struct config *config, const struct node *entry, struct error *er
     const struct node *file = strpbrk(entry->text, "./\\") != NULL ? entry : NULL;
     pack->name = entry;
     if (entry->kind == NODE_MAP) {
-        if (!node_check_map(entry, keys, err)) {
+        if (!findings_check_map(config->findings, entry, keys, err)) {
             return false;
         }
         file = node_get(entry, "file");
@@ -31,5 +31,7 @@ bool packs_add(struct config *config, const struct node *entry, struct error *er
     return node_read_text(pack->name, &name, err) &&
            entry_read_path(&config->arena, file, &pack->path, err) &&
            entry_check_exists(file, pack->path, err) &&
-           sessions_find(config, node_get(entry, "session"), &pack->session, err);
+           findings_keep(config->findings,
+                         sessions_find(config, node_get(entry, "session"), &pack->session, err),
+                         err);
 }

@@ -1,6 +1,7 @@
 """What OTLP requests hold: metrics, spans and logs, their resource, and their accounts."""
 
 import contextlib
+import json
 import socket
 import uuid
 from collections import Counter
@@ -10,10 +11,11 @@ import pytest
 from backends import collector, http_get
 from certificates import Pki
 from exposition import Page, replay
+from live_agent import Agent
 from otlp_json import attributes, duration_ns
 from otlp_official import Received, decode, fields_in, values
 from otlp_receiver import METRICS, Receiver, Reply
-from web_pack import PATHS, REQUESTS, TOTAL_SECONDS, TRACE, web_config
+from web_pack import NESTED_PACK, PACK, PATHS, REQUESTS, TOTAL_SECONDS, TRACE, web_config
 
 DELTA, CUMULATIVE = 1, 2
 PACED = "--speed", "100"
@@ -27,10 +29,10 @@ def receiver():
 
 @pytest.fixture
 def send(etwmeter, trace, tmp_path, receiver):
-    """send(*args, otlp={}, resource={}, **options) replays the trace to the receiver."""
-    def run(*args, otlp=None, resource=None, **options):
+    """send(*args, otlp=, resource=, pack=, **options) replays the trace to the receiver."""
+    def run(*args, otlp=None, resource=None, pack=PACK, **options):
         otlp = {"endpoint": receiver.endpoint, **(otlp or {})}
-        config = web_config(tmp_path, resource=resource or {}, exporters={"otlp": otlp})
+        config = web_config(tmp_path, pack, resource=resource or {}, exporters={"otlp": otlp})
         done = etwmeter("replay", trace(TRACE), *config, *args, **options)
         received = Received(receiver)
         received.page, received.stderr = Page(done.stdout), done.stderr
@@ -71,7 +73,7 @@ def test_the_collector_gets_all_signals_under_wine(etwmeter_exe, trace, tmp_path
 
 
 def test_the_official_files_know_every_field(send):
-    received = send()
+    received = send(pack=NESTED_PACK)
     seen = {name for requests in received.requests.values() for request in requests
             for name in fields_in(request)}
     assert seen >= {
@@ -80,12 +82,23 @@ def test_the_official_files_know_every_field(send):
         "HistogramDataPoint.explicit_bounds", "HistogramDataPoint.exemplars", "Buckets.offset",
         "ExponentialHistogramDataPoint.exemplars", "Exemplar.as_double", "Span.flags",
         "Status.code", "LogRecord.body", "LogRecord.event_name", "LogRecord.severity_text",
-        "LogRecord.observed_time_unix_nano",
+        "LogRecord.observed_time_unix_nano", "LogRecord.trace_id", "Span.parent_span_id",
     }
-    assert len(received.spans) == len(received.logs) == REQUESTS
+
+
+def test_children_and_logs_point_to_their_request(send):
+    received = send(pack=NESTED_PACK)
+    requests = {(span.trace_id, span.span_id): span
+                for span in received.spans if not span.parent_span_id}
+    handlers = [span for span in received.spans if span.parent_span_id]
+    assert len(requests) == len(handlers) == len(received.logs) == REQUESTS
+    for span in handlers:
+        parent = requests[span.trace_id, span.parent_span_id]
+        assert parent.start_time_unix_nano <= span.start_time_unix_nano
+        assert span.end_time_unix_nano <= parent.end_time_unix_nano
+    for log in received.logs:
+        assert log.time_unix_nano == requests[log.trace_id, log.span_id].end_time_unix_nano
     assert Counter(values(log.attributes)["status"] for log in received.logs) == {304: 289, 200: 2}
-    assert sorted(log.time_unix_nano for log in received.logs) == sorted(
-        span.end_time_unix_nano for span in received.spans)
 
 
 def test_an_unknown_field_would_be_noticed():
@@ -202,3 +215,25 @@ def test_a_receiver_that_is_down_changes_nothing_and_the_accounts_balance(
     [(target, _)] = page.rows("target_info")
     assert target == {key.replace(".", "_"): value
                       for key, value in Received(receiver).resources[0].items()}
+
+
+def test_a_live_agent_sends_deltas_and_logs_across_a_clock_slip(host, trace, receiver):
+    host.configure(trace=trace(TRACE))
+    otlp = {"endpoint": receiver.listen().endpoint, "interval": "200ms", "temporality": "delta"}
+    pack = {key: value for key, value in PACK.items() if key != "pack"}
+    agent = Agent(host, pack, exporters={"otlp": otlp, "file": {"path": "out.jsonl"}})
+    agent.wait_for("etwmeter_pack_up", 1)
+    agent.process.wait_until(lambda: receiver.to(METRICS), "an export")
+    host.step_wall_clock(-120)
+    host.feed(trace(TRACE))
+    agent.wait_for("etwmeter_file_delivered_total", REQUESTS)
+    agent.wait_for("etwmeter_otlp_delivered_total", REQUESTS, signal="logs")
+    agent.stop()
+
+    received = Received(receiver)
+    assert sum(point.count for point in received.points("web.exponential")) == REQUESTS
+    times = [point.time_unix_nano for point in received.points("etwmeter.build.info")]
+    assert len(times) > 2 and times == sorted(set(times))
+    lines = (host.folder / "out.jsonl").read_text().splitlines()
+    assert [json.loads(line)["span_id"] for line in lines] == [
+        log.span_id.hex() for log in received.logs]

@@ -41,8 +41,23 @@ PACK = {
 }
 
 
-def web_config(folder, **config):
+# The application's part of each request, as a child of it.
+NESTED_PACK = {
+    **PACK,
+    "spans": {
+        **PACK["spans"],
+        "handler": {
+            "start": {"from": "http/3"},
+            "stop": {"from": "http/4|8"},
+            "parent": {"span": "request", "key": "$activity"},
+            "trace": {"rate": 10000},
+        },
+    },
+}
+
+
+def web_config(folder, pack=PACK, **config):
     """Writes the pack and a configuration, and returns the arguments that name them."""
-    (folder / "web.yaml").write_text(json.dumps(PACK))
+    (folder / "web.yaml").write_text(json.dumps(pack))
     (folder / "c.yaml").write_text(json.dumps({"packs": [{"file": "web.yaml"}], **config}))
     return "--config", folder / "c.yaml"

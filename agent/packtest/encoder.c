@@ -36,7 +36,7 @@ static bool names_field(const struct encoder *encoder, const char *key, const ch
         return false;
     }
     const char *rest = key + strlen(name);
-    return *rest == '\0' || (encoder->schema->kind == EVENT_KIND_TRACELOGGING && *rest == ':');
+    return *rest == '\0' || (encoder->schema->source == SCHEMA_SOURCE_TRACELOGGING && *rest == ':');
 }
 
 static bool is_field_key(const struct encoder *encoder, const struct node *map, size_t index)
@@ -196,4 +196,14 @@ bool encoder_append(struct buffer *out, const struct schema *schema, uint8_t poi
     struct encoder encoder = {
         .out = out, .schema = schema, .event = event, .pointer_size = pointer_size, .err = err};
     return encode_run(&encoder, 0, schema->top_count, event);
+}
+
+const struct node *encoder_first_field(const struct node *node)
+{
+    for (size_t i = 0; i < node->count; i++) {
+        if (encoder_is_field_key(node->keys[i]->text)) {
+            return node->keys[i];
+        }
+    }
+    return NULL;
 }

@@ -2,24 +2,19 @@
 #ifndef PACKTEST_MADE_EVENT_H
 #define PACKTEST_MADE_EVENT_H
 
-#include "base/buffer.h"
-#include "rules/program.h"
-#include "schema/catalog.h"
+#include "packtest/made_schema.h"
 
 /* `event` points into the rest. */
 struct made_event {
     struct event event;
-    struct guid provider;
     struct guid activity;
     struct buffer extended;
     struct buffer payload;
 };
 
-/* Aliases are those of `pack`. `stamp` is for an event without `$time`. Call made_event_deinit also
- * after a failure. */
-bool made_event_init(struct made_event *made, const struct node *node, const struct ruleset *set,
-                     const struct pack *pack, const struct catalog *catalog, int64_t stamp,
-                     struct error *err);
+/* `stamp` is for an event without `$time`. Call made_event_deinit also after a failure. */
+bool made_event_init(struct made_event *made, const struct node *node,
+                     const struct made_scene *scene, int64_t stamp, struct error *err);
 void made_event_deinit(struct made_event *made);
 
 #endif

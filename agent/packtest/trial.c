@@ -31,6 +31,7 @@ static void handle(struct trial *trial, const struct event *event)
 
 static bool play_events(struct trial *trial, const struct node *events)
 {
+    const struct made_scene scene = {trial->set, trial->catalog, &trial->arena};
     int64_t stamp = 0;
     bool ok = true;
     trial->start_ns = trial->now_ns = scalar_clock.origin_unix_ns;
@@ -41,12 +42,12 @@ static bool play_events(struct trial *trial, const struct node *events)
             continue;
         }
         struct made_event made;
-        ok = made_event_init(&made, node, trial->set, trial->set->packs, trial->catalog, stamp,
-                             trial->err);
+        ok = made_event_init(&made, node, &scene, stamp, trial->err);
         if (ok) {
             stamp = made.event.stamp;
             handle(trial, &made.event);
         }
+        catalog_assume(trial->catalog, NULL);
         made_event_deinit(&made);
     }
     return ok;

@@ -114,6 +114,9 @@ bool typed_write_metadata(struct buffer *out, const char *name, const struct nod
              describe(out, event->keys[i], event->items[i], err);
     }
     scalar_patch_bits(out, 0, out->length, 2);
+    if (ok && out->length > UINT16_MAX) {
+        return node_fail(event, err, "the names of the fields exceed %d bytes", UINT16_MAX);
+    }
     return ok && (!out->failed || error_no_memory(err));
 }
 

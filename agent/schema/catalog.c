@@ -175,7 +175,15 @@ const struct schema *catalog_find(struct catalog *catalog, const struct event *e
         (!entry->for_any_pid && entry->pid != event->pid)) {
         fill(catalog, entry, key, event);
     }
-    return entry->count == 1 ? entry->rivals[0] : settle(entry, event);
+    if (entry->count == 1) {
+        return entry->rivals[0];
+    }
+    return entry->count == 0 && catalog->assumed != NULL ? catalog->assumed : settle(entry, event);
+}
+
+void catalog_assume(struct catalog *catalog, const struct schema *schema)
+{
+    catalog->assumed = schema;
 }
 
 void catalog_set_host(struct catalog *catalog, const struct schema_host *host)

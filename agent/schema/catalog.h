@@ -58,6 +58,10 @@ void catalog_observe(struct catalog *catalog, const struct event *event);
  * all there, else the first. */
 const struct schema *catalog_find(struct catalog *catalog, const struct event *event);
 
+/* For made-up events: the schema of any event whose layout nothing else gives. It is borrowed, and
+ * NULL ends that. */
+void catalog_assume(struct catalog *catalog, const struct schema *schema);
+
 /* Schemas in the trace that were malformed or over a limit. */
 uint64_t catalog_refused_count(const struct catalog *catalog);
 

@@ -24,6 +24,7 @@ struct catalog {
     const struct schema_host *host;
     struct schema_set installed; /* What the host has told. */
     struct map loaded;           /* The providers of which that is all; struct guid -> bool */
+    const struct schema *assumed;
     struct catalog_answer cache[1 << CATALOG_CACHE_BITS];
 };
 

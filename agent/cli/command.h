@@ -77,6 +77,7 @@ extern const struct command dump_command;
 extern const struct command summary_command;
 extern const struct command providers_command;
 extern const struct command check_command;
+extern const struct command explain_command;
 extern const struct command test_command;
 extern const struct command new_command;
 extern const struct command sessions_command;

@@ -176,9 +176,11 @@ static bool count_own_series(struct explain_plan *plan, struct error *err)
         report.snapshot->note_context = plan;
         engine_report(engine, 0, report.snapshot);
         self_metrics_add_sessions(&report, &source, 0);
-        self_metrics_add_exports(&report,
-                                 &(struct exports_stats){.has_server = true, .has_otlp = true});
+        self_metrics_add_exports(
+            &report,
+            &(struct exports_stats){.has_server = true, .has_otlp = true, .has_file = true});
         self_metrics_add_process(&report);
+        plan->own_series++; /* The server adds target_info. */
     }
     snapshot_release(report.snapshot);
     engine_destroy(engine);

@@ -1,0 +1,53 @@
+#include "packtest/packtest.h"
+
+#include "base/file.h"
+#include "support/unit.h"
+
+static const char pack[] =
+    "pack: p\n"
+    "params: {factor: 1}\n"
+    "providers: {a: My.App}\n"
+    "spans: {s: {start: {from: a/Go}, stop: {from: a/2}, timeout: 1m, trace: {}}}\n"
+    "metrics: [{counter: n, from: a/2, value: N * param.factor, labels: {s: S}}]\n"
+    "logs: [{log: l, from: a/Go}]\n"
+    "tests:\n"
+    "- name: passes\n"
+    "  params: {factor: 2}\n"
+    "  events: [{from: a/Go, $activity: 1, $related: 2}, {from: a/2, $activity: 1, N: 3, S: x}]\n"
+    "  expect: ['n_total{s=\"x\"} 6', 'span:s 1', 'log:l 1']\n"
+    "- {name: fails, events: [{from: a/2, N: 3, S: x}], expect: [n_total 0]}\n";
+
+/* Whatever the engine loses for want of memory, a wrong expectation must not come to pass, nor a
+ * right one to fail. */
+static void no_lack_of_memory_changes_a_verdict(void **state)
+{
+    (void)state;
+    static struct config config;
+    struct error err;
+    config_init(&config);
+    assert_true(file_write_all("p.yaml", pack, strlen(pack), &err));
+    assert_true(config_apply_flag(&config, "--pack", "p.yaml", &err));
+    bool was_refused = true;
+    for (uint64_t nth = 1; was_refused; nth++) {
+        struct buffer report = {0};
+        struct packtest_totals totals;
+        uint64_t refusals = mem_refusal_count();
+        mem_fail_at(nth, false);
+        bool ok = packtest_run(&config, &report, &totals, &err);
+        mem_fail_at(0, false);
+        was_refused = mem_refusal_count() > refusals;
+        assert_true(ok || (was_refused && err.kind == ERROR_KIND_MEMORY));
+        assert_true(totals.passed <= 1 && totals.failed <= 1);
+        assert_true(!ok || (totals.passed == 1 && totals.failed == 1 && totals.errors == 0));
+        buffer_deinit(&report);
+        /* Most allocations load the built-in schemas, which have a sweep of their own. */
+        nth += totals.packs == 0 ? 15 : 0;
+    }
+    config_deinit(&config);
+}
+
+int main(void)
+{
+    const struct unit_test tests[] = {UNIT_TEST(no_lack_of_memory_changes_a_verdict)};
+    return UNIT_RUN(tests);
+}

@@ -1,5 +1,6 @@
 #include "config/prometheus.h"
 
+#include "base/text.h"
 #include "config/config.h"
 
 /* A client certificate is either verified or not asked for. The types in between, which
@@ -75,6 +76,11 @@ static bool read_secret(struct config *config, const struct node *text, const st
     }
     if (text != NULL && text->kind != NODE_SCALAR) {
         return node_fail(text, err, "expected text; quote a value that has brackets");
+    }
+    /* A template with a variable that is not set leaves these, and they are easy to guess. */
+    if (text != NULL && !text->quoted &&
+        (text_equal_nocase(text->text, "null") || text_equal_nocase(text->text, "~"))) {
+        return node_fail(text, err, "the secret has no value");
     }
     config->prometheus.secret = text != NULL ? text->text : NULL;
     return entry_read_path(&config->arena, file, &config->prometheus.secret_file, err);

@@ -121,7 +121,7 @@ static Prom__Exemplar *find_example(const struct parts *parts, const struct snap
     return exemplar == NULL ? NULL : parts->example_list[exemplar - point->exemplars];
 }
 
-static void add_classic(struct parts *parts, const struct snapshot_point *point,
+static void add_classic(struct parts *parts, const struct snapshot_point *point, bool has_exemplars,
                         Prom__Histogram *message)
 {
     struct prometheus_bucket buckets[PROMETHEUS_MAX_BUCKETS];
@@ -131,7 +131,7 @@ static void add_classic(struct parts *parts, const struct snapshot_point *point,
         *bucket = (Prom__Bucket)PROM__BUCKET__INIT;
         bucket->cumulative_count = buckets[i].count;
         bucket->upper_bound = parts->family.bounds[i];
-        bucket->exemplar = find_example(parts, point, buckets[i].exemplar);
+        bucket->exemplar = has_exemplars ? find_example(parts, point, buckets[i].exemplar) : NULL;
         parts->bucket_list[i] = bucket;
     }
     message->count = point->histogram->count;
@@ -219,8 +219,10 @@ static void write_point(struct parts *parts, const struct snapshot_point *point,
     if (parts->family.bucket_count > 0) {
         metric.histogram = &histogram;
         histogram.created = &created;
-        add_classic(parts, point, &histogram);
-        if (type == METRIC_EXP_HISTOGRAM && point->histogram->scale >= MIN_SCHEMA) {
+        /* Exemplars are most of a histogram's bytes, so they are not sent in both forms. */
+        bool is_native = type == METRIC_EXP_HISTOGRAM && point->histogram->scale >= MIN_SCHEMA;
+        add_classic(parts, point, !is_native, &histogram);
+        if (is_native) {
             add_native(parts, point, &histogram);
         }
     } else if (type == METRIC_COUNTER) {

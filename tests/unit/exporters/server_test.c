@@ -361,6 +361,26 @@ static void silent_clients_displace_only_each_other(void **state)
     close_http(server, HTTP_DROP_DISPLACED, 5);
 }
 
+static void a_crowd_in_one_phase_spares_an_older_client_in_another(void **state)
+{
+    (void)state;
+    struct http_server *server = open_http(roomy);
+    struct client halfway;
+    struct client silent[6];
+    client_open(&halfway, http_server_address(server), "GET / HTTP/1.1\r\n");
+    assert_served(server); /* By now the server has read that line. */
+    for (size_t i = 0; i < UNIT_COUNT(silent); i++) {
+        client_open(&silent[i], http_server_address(server), "");
+    }
+    RUN_UNTIL(&loop, http_server_stats(server).dropped[HTTP_DROP_DISPLACED] == 4)
+    client_send(&halfway, CLOSE "\r\n");
+    assert_non_null(strstr(client_finish(&halfway), "HTTP/1.1 200 "));
+    for (size_t i = 0; i < UNIT_COUNT(silent); i++) {
+        client_close(&silent[i]);
+    }
+    close_http(server, HTTP_DROP_DISPLACED, 4);
+}
+
 static void check_slow_readers(struct http_limits limits, uint64_t displaced)
 {
     struct http_server *server = open_http(limits);
@@ -423,6 +443,7 @@ int main(void)
         UNIT_ROWS(reads_addresses, address_cases),
         UNIT_TEST(refuses_a_large_head),
         UNIT_TEST(silent_clients_displace_only_each_other),
+        UNIT_TEST(a_crowd_in_one_phase_spares_an_older_client_in_another),
         UNIT_TEST(slow_readers_give_up_their_place),
         UNIT_TEST(slow_readers_give_up_their_memory),
         UNIT_TEST(ends_what_takes_too_long),

@@ -80,6 +80,9 @@ static bool syntax_error(const struct parser *parser)
     if (line[strspn(line, " ")] == '\t') {
         return node_fail(&place, parser->err, "this line is indented with a tab; use spaces");
     }
+    if (text_starts_with(line, "```")) {
+        return node_fail(&place, parser->err, "this is a Markdown fence; remove the line");
+    }
     if (*excerpt_find(&place) == '\t') {
         return node_fail(&place, parser->err, "a tab cannot stand here; use spaces");
     }

@@ -233,12 +233,24 @@ static void write_excerpt(struct line line, uint32_t number, struct error_place 
                    "");
 }
 
+/* Text from a web page brings these. Nobody sees one, and YAML may stumble a line later. */
+static void note_no_break_space(const struct node *node, const char *end, struct error *err)
+{
+    const char *start = excerpt_find_line(node->source, node->line - 1);
+    const char *space = strstr(start, "\xC2\xA0");
+    if (space != NULL && space < end) {
+        error_append(err, " (line %" PRIu32 " holds a no-break space, which is not a plain one)",
+                     node->line - (node->line > 1 && space < line_end(start)));
+    }
+}
+
 void excerpt_quote(const struct node *node, struct error *err)
 {
     char room[MAX_HIDDEN_LINE_BYTES];
     const char *start = excerpt_find_line(node->source, node->line);
     struct line line = {start, (size_t)(line_end(start) - start),
                         (size_t)(excerpt_find(node) - start)};
+    note_no_break_space(node, start + line.length, err);
     if (node->source->is_private) {
         line = hide_values(line, err->message + err->place.prefix_length, room);
     }

@@ -50,6 +50,9 @@ static struct token scan_symbol(const char *start)
     if (strchr("?:<>|&+-*/%!()[],.", *start) != NULL) {
         return token_until(TOKEN_SYMBOL, start, start + 1);
     }
+    if ((unsigned char)*start >= 0x80) {
+        return invalid(start, "this character can stand only within plain 'quotes' or `backticks`");
+    }
     if (*start == '=') {
         return invalid(start, "compare with '=='");
     }

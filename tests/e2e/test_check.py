@@ -160,7 +160,9 @@ GUID = "{dd5ef90a-6398-47a4-ad34-4dcecdef795f}"
         (r'params: {a: "C:\new"}', "put text with backslashes in single quotes"),
         (r'params: {a: "C:\Users"}', "put text with backslashes in single quotes"),
         (f"providers:\n  h: {GUID.replace('f}', '}')}", "not a GUID of 8-4-4-4-12 hex digits"),
-        ("providers:\n  h: {name: {Shop}}", "put quotes around text in braces"),
+        ("tier:\xa0role\nmaps: {}", "line 2 holds a no-break space"),
+        ("```", "a Markdown fence"),
+        ("metrics:\n- {counter: c, unit: {request}}", "put quotes around text in braces"),
         ("metrics:\n- value: A ? 1 : 2", "a second ': ' in one value"),
         ("metrics:\n- {if: glob(A, '*')}", "put quotes around a value that holds a comma"),
         ("metrics:\n- {counter: c, value: bytes(0, 1)}", "a value that holds a comma"),
@@ -169,7 +171,7 @@ GUID = "{dd5ef90a-6398-47a4-ad34-4dcecdef795f}"
     ],
 )
 def test_a_slip_in_yaml_is_named(etwmeter, tmp_path, text, cause):
-    (tmp_path / "p.yaml").write_text(f"pack: p\n{text}\n")
+    (tmp_path / "p.yaml").write_text(f"pack: p\n{text}\n", encoding="utf-8")
     assert cause in check(etwmeter, tmp_path, "--pack", "p.yaml")
 
 

@@ -198,14 +198,15 @@ static struct line hide_values(struct line line, const char *message,
             length = value_length(at, end, in_brackets);
             is_shown = caret >= at && caret < at + length && is_in_message(at, length, message);
         }
-        size_t written = is_shown ? length : strlen("***");
+        const char *piece = is_shown ? at : "***";
+        size_t written = is_shown ? length : 3;
         if (shown.length + written >= MAX_HIDDEN_LINE_BYTES) {
             return (struct line){0};
         }
         if (caret >= at) {
             shown.caret = shown.length + (is_shown ? (size_t)(caret - at) : 0);
         }
-        memcpy(room + shown.length, is_shown ? at : "***", written);
+        memcpy(room + shown.length, piece, written);
         shown.length += written;
         at += length;
     }

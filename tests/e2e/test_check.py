@@ -162,7 +162,7 @@ GUID = "{dd5ef90a-6398-47a4-ad34-4dcecdef795f}"
         (f"providers:\n  h: {GUID.replace('f}', '}')}", "not a GUID of 8-4-4-4-12 hex digits"),
         ("tier:\xa0role\nmaps: {}", "line 2 holds a no-break space"),
         ("```", "a Markdown fence"),
-        ("metrics:\n- {counter: c, unit: {request}}", "put quotes around text in braces"),
+        ("metrics:\n- {counter: c, help: {requests}}", "put quotes around text in braces"),
         ("metrics:\n- value: A ? 1 : 2", "a second ': ' in one value"),
         ("metrics:\n- {if: glob(A, '*')}", "put quotes around a value that holds a comma"),
         ("metrics:\n- {counter: c, value: bytes(0, 1)}", "a value that holds a comma"),

@@ -198,7 +198,7 @@ static bool has_room(const struct pipeline *pipeline)
     const struct exports_stats *stats = &pipeline->status.stats;
     return pipeline->options.is_live || pipeline_is_stopping(pipeline) ||
            (!stats->otlp[OTLP_SIGNAL_SPANS].is_crowded &&
-            !stats->otlp[OTLP_SIGNAL_LOGS].is_crowded && stats->file.queued <= RECORDS_PER_BATCH);
+            !stats->otlp[OTLP_SIGNAL_LOGS].is_crowded && stats->file.queued == 0);
 }
 
 static bool is_done(const struct otlp_stats *stats)

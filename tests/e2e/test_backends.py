@@ -30,13 +30,14 @@ def check_http_trace(program, path, facts):
         port = int(agent.wait_for_stderr(r"serving http://127.0.0.1:(\d+)/metrics")[1])
         with prometheus(port) as server:
             server.wait_until('etwmeter_otlp_delivered_total{signal="metrics"} > 0')
-            rows = server.query(f"sum by (http_response_status_code) ({HTTP}_count)")
+            rows = server.query(f"sum by (http_response_status_code) (histogram_count({HTTP}))")
             assert {row["http_response_status_code"]: n for row, n in rows} == {
                 "304": 289,
                 "200": 2,
             }
-            assert server.value(f"sum({HTTP}_sum)") == pytest.approx(0.0619784, abs=1e-9)
-            median = server.value(f"histogram_quantile(0.5, sum by (le) ({HTTP}_bucket))")
+            seconds = server.value(f"histogram_sum(sum({HTTP}))")
+            assert seconds == pytest.approx(0.0619784, abs=1e-9)
+            median = server.value(f"histogram_quantile(0.5, sum({HTTP}))")
             assert 0.0001529 < median < 0.0008816
             assert server.value('etwmeter_events_total{session="httpsys-server-win7.etl"}') == 2042
         text = http_get(port, "/metrics")[1]

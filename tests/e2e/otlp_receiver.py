@@ -14,6 +14,7 @@ from processes import run
 
 TRACES = "/v1/traces"
 METRICS = "/v1/metrics"
+LOGS = "/v1/logs"
 
 
 def read_varint(data, at):
@@ -75,6 +76,7 @@ class Request:
     client: tuple
     time: float
     reply: object = None
+    peer: str = None  # The common name in the client's certificate.
 
     @property
     def path(self):
@@ -94,8 +96,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.headers["Content-Encoding"] == "gzip":
+            body = gzip.decompress(body)
         request = Request(self.path, self.headers, body, self.client_address, time.time())
+        if isinstance(self.connection, ssl.SSLSocket) and self.connection.getpeercert():
+            request.peer = self.connection.getpeercert()["subject"][0][0][1]
         reply = request.reply = self.server.script(request)
         self.server.requests.append(request)
         if isinstance(reply, Reply):

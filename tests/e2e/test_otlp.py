@@ -1,43 +1,58 @@
 """`replay` against a scripted OTLP receiver: the retry table, headers and TLS."""
 
-import contextlib
 import email.utils
-import json
 import types
 
 import pytest
 
-from otlp_receiver import (METRICS, RESET, STALL, TRACES, Identity, Receiver, Reply, fields,
+from otlp_receiver import (METRICS, RESET, STALL, TRACES, Identity, Reply, fields,
                            partial_success, status_body)
+from otlp_rig import DEMO_REQUESTS, SECRET, SPAN_PER_REQUEST, Books, open_rig
 from processes import run
 
-DEMO_REQUESTS = 3000
-SPAN_PER_REQUEST = ("--pack", "httpsys", "--set", "httpsys.slow=0s",
-                    "--set", "httpsys.trace_rate=100000")
-SECRET = "hunter2-secret"
+
+@pytest.fixture
+def rig(etwmeter, demo_trace, tmp_path):
+    with open_rig(etwmeter, demo_trace, tmp_path) as opened:
+        yield opened
 
 
 @pytest.fixture
-def receiver():
-    with contextlib.closing(Receiver()) as bound:
-        yield bound
+def receiver(rig):
+    return rig.receiver
 
 
 @pytest.fixture
-def replay_args(demo_trace, receiver, tmp_path):
-    """replay_args(**settings): the command line that exports with those `exporters.otlp` keys."""
-    def make(**settings):
-        otlp = {"endpoint": receiver.endpoint, "timeout": "30s", "retry_for": "60s", **settings}
-        config = tmp_path / "etwmeter.yaml"
-        config.write_text(json.dumps({"exporters": {"otlp": otlp}}, default=str))
-        return "replay", demo_trace, "--config", config, *SPAN_PER_REQUEST
-
-    return make
+def replay_args(rig):
+    return rig.args
 
 
 @pytest.fixture
-def replay(etwmeter, replay_args):
-    return lambda expect=0, **settings: etwmeter(*replay_args(**settings), expect=expect)
+def replay(rig):
+    """Also holds the agent's figures for spans against what the receiver saw and answered."""
+    def audited(expect=0, **settings):
+        seen = len(rig.receiver.requests)
+        done = rig.replay(expect, **settings)
+        if expect != 2:
+            fates = [fate(request) for request in rig.receiver.requests[seen:]
+                     if request.path.endswith(TRACES)]
+            assert done.spans.accepted == DEMO_REQUESTS and done.spans.queued == 0
+            assert done.spans.delivered == sum(delivered for delivered, _ in fates)
+            assert done.spans.rejected == sum(rejected for _, rejected in fates)
+        return done
+
+    return audited
+
+
+def fate(request):
+    """How many of a request's spans its reply delivers and rejects, by the table in the manual."""
+    reply, count = request.reply, len(request.span_ids)
+    if not isinstance(reply, Reply) or reply.status in (413, 429, 502, 503, 504):
+        return 0, 0
+    if reply.status >= 300 or len(reply.body) > 4 << 20:
+        return 0, count
+    rejected = 0 if "Content-Type" in reply.headers else sum(fields(reply.body, 1, 1))
+    return count - rejected, rejected
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +95,7 @@ def test_delivers_gzipped_protobuf_on_a_kept_connection(etwmeter, demo_trace, re
 
 
 def test_sends_headers_and_query_but_logs_neither(replay, receiver):
-    receiver.listen().script = lambda request: Reply(401, status_body("unknown tenant"))
+    receiver.listen().script = lambda request: Reply(401, status_body(f"unknown tenant {SECRET}"))
     done = replay(expect=3, endpoint=f"{receiver.endpoint}/otel?key={SECRET}",
                   headers={"Authorization": f"Bearer {SECRET}", "X-Tenant": "a, b"})
     assert {request.target for request in receiver.requests} == {
@@ -88,7 +103,7 @@ def test_sends_headers_and_query_but_logs_neither(replay, receiver):
     for request in receiver.requests:
         assert request.headers["Authorization"] == f"Bearer {SECRET}"
         assert request.headers["X-Tenant"] == "a, b"
-    assert "HTTP 401: unknown tenant" in done.stderr
+    assert "HTTP 401: unknown tenant *** (" in done.stderr
     assert SECRET not in done.stdout + done.stderr
 
 
@@ -115,7 +130,7 @@ def test_partial_success_is_logged_and_never_retried(replay, receiver, rejected,
 ], ids=["429", "502", "503", "504", "reset", "stall", "closed", "nonsense"])
 def test_a_passing_failure_is_retried(replay, receiver, failure):
     receiver.listen().answer_first(TRACES, failure)
-    assert "will retry" in replay(timeout="3s").stderr
+    assert "will retry" in replay(timeout="3s" if failure == STALL else "30s").stderr
     first, second, *_ = receiver.to(TRACES)
     assert second.body == first.body
     assert second.time - first.time >= 0.45
@@ -142,12 +157,14 @@ def test_waits_for_a_receiver_that_starts_late(etwmeter, replay_args, receiver):
     agent.wait_for_stderr("will retry")
     receiver.listen()
     agent.wait()
+    Books(agent.stdout, "spans").assert_balanced()
     assert_all_taken_once(receiver)
 
 
 def test_gives_up_on_a_receiver_that_stays_down(replay, receiver):
-    warnings = [line for line in replay(expect=3, retry_for="2s").stderr.splitlines()
-                if "will retry" in line]
+    done = replay(expect=3, retry_for="2s")
+    assert done.spans.dropped(reason="expired") == DEMO_REQUESTS
+    warnings = [line for line in done.stderr.splitlines() if "will retry" in line]
     assert len(warnings) == 2  # One for each signal, however many attempts.
     assert all(receiver.endpoint in line for line in warnings)
 
@@ -163,6 +180,13 @@ def test_a_refusal_is_final(replay, receiver, status):
     receiver.listen().answer_first(TRACES, Reply(status, status_body("no\n\x1b[2Jway")))
     assert f"HTTP {status}: no??[2Jway" in replay(expect=3).stderr
     assert_first_not_resent(receiver)
+
+
+def test_a_quoted_secret_is_hidden_before_the_reason_is_cut_short(replay, receiver):
+    token = "t0ken" * 200
+    reply = Reply(401, f"{'.' * 250} Bearer {token}".encode(), {"Content-Type": "text/plain"})
+    receiver.listen().answer_first(TRACES, reply)
+    assert ". *** *** (" in replay(expect=3, headers={"Authorization": f"Bearer {token}"}).stderr
 
 
 def test_a_gateway_s_plain_reason_is_logged(replay, receiver):

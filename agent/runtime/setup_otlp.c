@@ -35,7 +35,7 @@ static bool blame_option(const struct config_otlp *otlp, const struct config_otl
     const struct node *section = otlp->place;
     const struct node *written = node_get(section, "endpoint");
     if (is_about(err, "endpoint") && (written == NULL || written->text != otlp->endpoint)) {
-        return error_wrap(err, "--otlp");
+        return node_wrap(&(struct node){.file = "--otlp", .text = ""}, err);
     }
     const struct node *place = section;
     for (size_t i = 0; i < section->count; i++) {

@@ -9,14 +9,48 @@
 #include "exporters/otlp/secrets.h"
 #include "exporters/tls/roots.h"
 
-enum { ROOTS_CHECK_MS = 60000 };
+enum { ROOTS_CHECK_MS = 60000, SHORTEST_PATH_TOKEN = 20 };
 
 static const char *const paths[OTLP_SIGNAL_COUNT] = {"/v1/metrics", "/v1/traces", "/v1/logs"};
 
-/* A URL can hold a secret before its host or in its query, and is then not shown. */
+/* Some services put a token in the path. Returns the first part after `at` that is long enough to
+ * be one, or NULL. */
+static const char *find_token(const char *at, size_t *length)
+{
+    for (at = strchr(at, '/'); at != NULL; at = strchr(at + 1, '/')) {
+        *length = strcspn(at + 1, "/");
+        if (*length >= SHORTEST_PATH_TOKEN) {
+            return at + 1;
+        }
+    }
+    return NULL;
+}
+
+static const char *skip_scheme(const char *url)
+{
+    const char *mark = strstr(url, "://");
+    return mark == NULL ? url : mark + strlen("://");
+}
+
+static void hide_tokens(struct otlp_destination *destination)
+{
+    const char *rest = destination->url.data;
+    size_t length = 0;
+    for (const char *token = find_token(skip_scheme(rest), &length); token != NULL;
+         token = find_token(rest, &length)) {
+        buffer_printf(&destination->shown, "%.*s***", (int)(token - rest), rest);
+        buffer_append(&destination->secrets, token, length);
+        buffer_append_char(&destination->secrets, '\0');
+        rest = token + length;
+    }
+    buffer_append_text(&destination->shown, rest);
+}
+
+/* A URL can hold a secret before its host, in its path or in its query, and is then not shown. */
 static bool refuse_endpoint(const char *endpoint, const char *fault, struct error *err)
 {
-    if (strpbrk(endpoint, "@?") != NULL) {
+    if (strpbrk(endpoint, "@?") != NULL ||
+        find_token(skip_scheme(endpoint), &(size_t){0}) != NULL) {
         return error_set(err, ERROR_KIND_USAGE, "endpoint: %s", fault);
     }
     return error_set(err, ERROR_KIND_USAGE, "endpoint '%.200s': %s", endpoint, fault);
@@ -65,6 +99,7 @@ static bool read_url(struct otlp_destination *destination, const char *endpoint,
         }
     }
     buffer_append_text(&destination->url, path != NULL ? path : "");
+    hide_tokens(destination);
     return true;
 }
 
@@ -146,7 +181,7 @@ bool otlp_destination_init(struct otlp_destination *destination, const struct ot
     int64_t timeout_ms = (own->timeout_ns - 1) / NS_PER_MS + 1;
     destination->timeout_ms = (long)(timeout_ms < INT32_MAX ? timeout_ms : INT32_MAX);
     buffer_append_text(&destination->no_proxy, options->no_proxy != NULL ? options->no_proxy : "");
-    return !(destination->url.failed || destination->secrets.failed ||
+    return !(destination->url.failed || destination->shown.failed || destination->secrets.failed ||
              destination->no_proxy.failed) ||
            error_no_memory(err);
 }
@@ -253,5 +288,6 @@ void otlp_destination_deinit(struct otlp_destination *destination)
     buffer_deinit(&destination->no_proxy);
     buffer_deinit(&destination->proxy);
     buffer_deinit(&destination->query);
+    buffer_deinit(&destination->shown);
     buffer_deinit(&destination->url);
 }

@@ -6,11 +6,12 @@
 #include "exporters/otlp/headers.h"
 
 struct otlp_destination {
-    struct buffer url;   /* Up to its query. Safe to log. */
+    struct buffer url;   /* Up to its query. */
+    struct buffer shown; /* The same, safe to log. */
     struct buffer query; /* With its question mark, or empty. It may hold a secret. */
     struct buffer proxy; /* Empty for none. So may this. */
     struct buffer no_proxy;
-    struct buffer secrets; /* Of the query and the proxy (see secrets.h). */
+    struct buffer secrets; /* Of the URL and the proxy (see secrets.h). */
     bool uses_tls;
     long timeout_ms;
     struct otlp_headers headers;

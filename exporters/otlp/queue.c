@@ -300,12 +300,14 @@ void otlp_queue_deinit(struct otlp_queue *queue)
     for (enum otlp_signal signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
         struct otlp_line *line = &queue->lines[signal];
         uint64_t kept = 0;
+        uint64_t disk_bytes = line->stats.disk_bytes;
         while (line->first != NULL) {
             struct otlp_batch *batch = take_after(line, NULL);
             *(batch->file != 0 ? &kept : &line->stats.dropped[OTLP_DROP_SHUTDOWN]) += batch->items;
             mem_free(batch);
         }
         line->stats.queued = kept;
+        line->stats.disk_bytes = disk_bytes;
     }
     otlp_spool_close(queue->spool);
     queue->spool = NULL;

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-/* Adds each word of `text` to a list that starts empty. Short words are left out: they would blot
+/* Adds each word of `text` to a list of NUL-ended words. Short words are left out: they would blot
  * out status codes and ordinary speech. */
 void otlp_secrets_add(struct buffer *secrets, const char *text);
 

@@ -22,7 +22,7 @@ static bool warn(struct otlp_sender *sender, const struct otlp_outcome *outcome,
     }
     sender->warnings++;
     sender->warned_status = outcome->status;
-    log_warning("%s: %s (%s)", sender->post.destination.url.data, outcome->remark, effect);
+    log_warning("%s: %s (%s)", sender->post.destination.shown.data, outcome->remark, effect);
     return true;
 }
 
@@ -96,7 +96,7 @@ static void settle(struct otlp_sender *sender, const struct otlp_outcome *outcom
         (void)warn(sender, outcome, effect);
     } else if (sender->owes_all_clear) {
         sender->owes_all_clear = false;
-        log_info("%s: delivering again", sender->post.destination.url.data);
+        log_info("%s: delivering again", sender->post.destination.shown.data);
     }
 }
 

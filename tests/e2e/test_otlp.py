@@ -182,6 +182,13 @@ def test_a_refusal_is_final(replay, receiver, status):
     assert_first_not_resent(receiver)
 
 
+def test_a_token_in_the_path_is_not_logged(replay, receiver):
+    receiver.listen().script = lambda request: Reply(404, status_body(f"no {request.path}"))
+    done = replay(expect=3, endpoint=f"{receiver.endpoint}/in/{SECRET * 2}")
+    assert f"{receiver.endpoint}/in/***{TRACES}: HTTP 404: no /in/***{TRACES}" in done.stderr
+    assert SECRET not in done.stdout + done.stderr
+
+
 def test_a_quoted_secret_is_hidden_before_the_reason_is_cut_short(replay, receiver):
     token = "t0ken" * 200
     reply = Reply(401, f"{'.' * 250} Bearer {token}".encode(), {"Content-Type": "text/plain"})

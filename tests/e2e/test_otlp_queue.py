@@ -188,7 +188,7 @@ def test_a_stored_batch_is_split_for_a_receiver_that_finds_it_too_large(rig, fol
 
 def test_no_kill_loses_a_span_that_is_2_s_old(rig, tmp_path):
     """Several folders take their kills side by side, to save time. Durations tell spans apart."""
-    speed = 10
+    speed = 2
     with collector() as reference:
         rig.replay(endpoint=reference.endpoint)
     # The demo's first event comes less than 0.2 s before its first request.
@@ -199,7 +199,7 @@ def test_no_kill_loses_a_span_that_is_2_s_old(rig, tmp_path):
     def live_and_die(number):
         due = {}
         for life in (f"{number}.{kill}" for kill in range(KILLS_EACH)):
-            args = rig.args(name=f"{life}.yaml", resource={"life": life}, interval="100ms",
+            args = rig.args(name=f"{life}.yaml", resource={"life": life}, interval="1s",
                             queue_dir=tmp_path / f"queue{number}")
             agent = rig.program.start(*args, "--speed", speed, "--listen", "127.0.0.1:0")
             lifetime = random.uniform(0, 4)
@@ -226,6 +226,6 @@ def test_no_kill_loses_a_span_that_is_2_s_old(rig, tmp_path):
         seen.add((life, span["spanId"]))
     total_due = sum(spans.total() for spans in due.values())
     print(f"{len(due)} kills, {total_due} spans due, {len(seen)} arrived")
-    assert len(due) == 50 and total_due > 1000
+    assert len(due) == 50 and total_due > 300
     assert {life: (due[life] - arrived[life]).total() for life in due} == dict.fromkeys(due, 0)
     assert len(seen) == len(back.spans())

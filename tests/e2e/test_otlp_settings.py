@@ -109,8 +109,9 @@ def test_an_unreadable_variable_is_ignored_with_a_warning(rig, name, value):
     ("https_proxy", f"socks5://me:{SECRET}@127.0.0.1", "proxy: only an http:// proxy"),
 ])
 def test_a_wrong_variable_is_refused_by_name(rig, name, value, cause):
-    done = rig.program("check", expect=2,
-                       env={OTLP + "ENDPOINT": "https://127.0.0.1", name: value})
+    endpoint = f"https://127.0.0.1:{rig.receiver.server_port}"
+    done = rig.program("replay", rig.trace, expect=2,
+                       env={OTLP + "ENDPOINT": endpoint, name: value})
     assert f"{name}: {cause}" in done.stderr
     assert SECRET not in done.stdout + done.stderr
 

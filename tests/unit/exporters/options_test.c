@@ -21,6 +21,8 @@ static const struct options_case {
      .options.endpoint = "http://gw/v1/traces"},
     {"password", "endpoint: put credentials in a header", .options.endpoint = "http://u:SECRET@gw"},
     {"secret in a wrong URL", "endpoint: it must start", .options.endpoint = "gw/?key=SECRET"},
+    {"secret in the path", "endpoint: it must start",
+     .options.endpoint = "gw/in/SECRET-SECRET-SECRET"},
     {"line feed", "headers: X-Key has a line break", .header = {"X-Key", "SECRET\nHost: x"}},
     {"carriage return", "headers: X-Key has a line break", .header = {"X-Key", "SECRET\r"}},
     {"a line as the name", "headers: the name of header 1", .header = {"X-Key: SECRET", ""}},

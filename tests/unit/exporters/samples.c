@@ -67,5 +67,5 @@ void assert_balanced(struct otlp_stats stats)
 {
     assert_int_equal(stats.accepted,
                      stats.delivered + otlp_stats_lost(&stats) + stats.superseded + stats.queued);
-    assert_int_equal(stats.queued == 0, stats.queued_bytes == 0);
+    assert_int_equal(stats.queued == 0, stats.queued_bytes + stats.disk_bytes == 0);
 }

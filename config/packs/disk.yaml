@@ -23,6 +23,7 @@ metrics:
     labels:
       system.device: DiskNumber
       windows.disk.operation: operation[$id]
+    max: 192 # 64 disks.
 
   - counter: process.disk.io
     unit: By

@@ -57,6 +57,7 @@ metrics:
     buckets: *buckets
     labels: {server.address: server}
     top: &servers {server.address: 8}
+    max: 20
 
   - counter: windows.dns.server.timeouts
     unit: "{timeout}"
@@ -64,6 +65,7 @@ metrics:
     from: dns/1015
     labels: {server.address: ip(Address)}
     top: *servers
+    max: 20
 
 tests:
   - name: lookups pair by process, name in any case, and type

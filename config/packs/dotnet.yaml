@@ -70,6 +70,7 @@ metrics:
     buckets: [1ms, 5ms, 25ms, 100ms, 500ms, 2.5s]
     labels: {process.executable.name: exe}
     top: *top
+    max: 100
 
   - updown: dotnet.gc.last_collection.heap.size
     unit: By

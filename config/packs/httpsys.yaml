@@ -72,6 +72,7 @@ metrics:
       error.type: $error
       iis.site.id: site
       iis.app_pool: pool
+    max: 400
 
   - updown: http.server.active_requests
     unit: "{request}"

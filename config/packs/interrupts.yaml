@@ -35,6 +35,7 @@ metrics:
       windows.interrupt.kind: kind[$id]
       windows.driver.name: driver[Routine].name ?? 'unknown'
     top: {windows.driver.name: 20}
+    max: 200
 
   - counter: windows.interrupt.time
     unit: s

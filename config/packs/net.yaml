@@ -56,6 +56,7 @@ metrics:
     buckets: [1ms, 10ms, 100ms, 1s, 10s]
     labels: {server.port: port, error.type: $error}
     top: {server.port: 20}
+    max: 80
 
   # Copy events (18 and 34) repeat received bytes, and are left out.
   - counter: process.network.io

@@ -66,6 +66,7 @@ metrics:
     buckets: [1s, 10s, 1m, 1h]
     labels: *exe
     top: *top
+    max: 100
 
 logs:
   - log: windows.process.crash

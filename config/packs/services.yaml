@@ -44,6 +44,7 @@ metrics:
       windows.service.name: *name
       windows.service.state: state[CurrentState] ?? str(CurrentState)
     top: {windows.service.name: 40}
+    max: 400
 
   - histogram: windows.service.start.duration
     unit: s
@@ -53,6 +54,7 @@ metrics:
     buckets: [100ms, 1s, 10s, 1m]
     labels: {windows.service.name: name}
     top: {windows.service.name: 20}
+    max: 40
 
 tests:
   - name: reports of progress neither count nor restart the clock

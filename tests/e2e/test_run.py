@@ -37,9 +37,10 @@ def test_same_figures_as_replay(host, etwmeter, trace, name, packs, consumers, s
         wanted = replay(etwmeter, trace(name), "--config", host.folder / "c.yaml").of_packs()
         assert len(wanted) > 3
 
-        with prometheus(agent.port) as server:
+        as_text = {"etwmeter": {"scrape_protocols": ["PrometheusText0.0.4"]}}
+        with prometheus(agent.port, jobs=as_text) as server:
             server.wait_until("etwmeter_pack_up")
-            rows = server.query('{job="etwmeter", __name__!~"etwmeter_.*|scrape_.*|up"}')
+            rows = server.query('{job="etwmeter",__name__!~"etwmeter_.*|scrape_.*|up|target_info"}')
         page = agent.page()
         agent.stop()
 

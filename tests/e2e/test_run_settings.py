@@ -323,4 +323,5 @@ def test_the_legacy_kernel_logger_on_request(host):
 )
 def test_check_refuses_on_any_system(etwmeter, tmp_path, pack, config, message):
     done = etwmeter("check", *write_config(tmp_path, pack, **config), expect=2)
-    assert ".yaml:1:" in done.stderr and message in done.stderr.splitlines()[-1]
+    errors = [line for line in done.stderr.splitlines() if ".yaml:1:" in line and "error:" in line]
+    assert any(message in line for line in errors), done.stderr

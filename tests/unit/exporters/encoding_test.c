@@ -8,7 +8,7 @@
 #include "samples.h"
 #include "support/unit.h"
 
-enum wire_type { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES, WIRE_ABSENT };
+enum wire_type { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES, WIRE_FIXED32 = 5, WIRE_ABSENT };
 
 struct field {
     enum wire_type type;
@@ -34,7 +34,9 @@ static struct field find_field(struct cursor message, uint64_t wanted, uint64_t 
         uint64_t tag = read_varint(&message);
         struct field field = {.type = (enum wire_type)(tag & 7)};
         assert_true(field.type < WIRE_ABSENT);
-        field.number = field.type == WIRE_FIXED64 ? cursor_u64le(&message) : read_varint(&message);
+        field.number = field.type == WIRE_FIXED64   ? cursor_u64le(&message)
+                       : field.type == WIRE_FIXED32 ? cursor_u32le(&message)
+                                                    : read_varint(&message);
         if (field.type == WIRE_BYTES) {
             field.bytes = cursor_over(cursor_take(&message, field.number), field.number);
         }
@@ -165,6 +167,7 @@ static const struct field_case span_cases[] = {
     {"end", "1.2.2:1.8", FIXED64(11)},
     {"attribute", "1.2.2.9.2.1", BYTES("xxx")},
     {"success has no status", "1.2.2.15", ABSENT},
+    {"sampled", "1.2.2.16", WIRE_FIXED32, 1, NULL},
     {"failure", "1.2.2:1.15.3", VARINT(2)},
 };
 

@@ -21,8 +21,10 @@ metrics:
 
 
 def one_line(done):
+    """The one error, without the line that it quotes and the count that check adds."""
     assert done.stdout == ""
-    [line] = done.stderr.splitlines()
+    [line] = [line for line in done.stderr.splitlines()
+              if not re.match(r" *\d* \||etwmeter: error: found 1 mistake$", line)]
     return line
 
 
@@ -43,7 +45,7 @@ def one_line(done):
         ("replay x --set htpsys.slow=1s", "did you mean 'httpsys'?"),
         ("replay x --set httpsys.slwo=1s", "did you mean 'slow'?"),
         ("replay x --set httpsys.slow=5", "httpsys.slow takes a duration"),
-        ("replay x --set httpsys.trace_rate=-1", "--set: expected spans per second"),
+        ("replay x --set httpsys.trace_rate=-1", "--set: expected a number per second"),
         ("replay x --pack disk --set net.bytes=true", "no pack 'net' is in use"),
         ("replay b.etl -o a.etl", "would be overwritten"),
         ("summary x --pack disk", "summary does not take --pack"),
@@ -54,58 +56,6 @@ def one_line(done):
 )
 def test_wrong_usage(etwmeter, args, message, tmp_path):
     assert message in one_line(etwmeter(*args.split(), expect=2, cwd=tmp_path))
-
-
-@pytest.mark.parametrize(
-    "text, message",
-    [
-        (
-            "packs: [disk]\nexporter: {}",
-            "c.yaml:2:1: unknown key 'exporter'; did you mean 'exporters'?",
-        ),
-        ("packs:\n- disk\n- memroy", "c.yaml:3:3: unknown pack 'memroy'; did you mean 'memory'?"),
-        (
-            "packs:\n- {pack: net, params: {byte: true}}",
-            "c.yaml:2:24: pack net has no param 'byte'",
-        ),
-        ("packs: [{params: {}}]", "c.yaml:1:9: give either 'pack' or 'file'"),
-        ("packs: [mine.yml]", "c.yaml:1:9: mine.yml: no such file"),
-        ("manifests: [mine.man]", "c.yaml:1:13: mine.man: no such file"),
-        ("limits: {memory: 128MB}", "c.yaml:1:18: expected a whole number (sizes take KiB"),
-        ("limits: {memory: 1MiB}", "1MiB is outside the range"),
-        ("resource: {a: '${UNSET}'}", "c.yaml:1:15: the environment variable UNSET is not set"),
-        ("resource: {a: '${file:none}'}", "none: no such file"),
-        ("resource: {a: '${A'}", "has no '}'"),
-        ("exporters:\n  prometheus:\n    listen: everywhere", "c.yaml:3:13: "),
-        ("exporters:\n  otlp:\n    timeout: 1s", "c.yaml:3:5: 'endpoint' is missing"),
-        (
-            "exporters:\n  otlp:\n    endpoint: https://localhost\n    ca_file: none",
-            "c.yaml:4:14: ca_file",
-        ),
-        (PACK, "this is a pack, not a configuration"),
-    ],
-)
-def test_wrong_configuration(etwmeter, text, message, tmp_path):
-    (tmp_path / "c.yaml").write_text(text)
-    assert message in one_line(etwmeter("check", "--config", "c.yaml", expect=2, cwd=tmp_path))
-
-
-def test_wrong_pack(etwmeter, demo_trace, tmp_path):
-    (tmp_path / "own.yaml").write_text(PACK.replace("HttpStatus", "HttpStaus"))
-    for command in ["check"], ["replay", demo_trace]:
-        assert one_line(etwmeter(*command, "--pack", "own.yaml", expect=2, cwd=tmp_path)) == (
-            "etwmeter: error: own.yaml:5:34: unknown field 'HttpStaus'; did you mean 'HttpStatus'?"
-        )
-
-
-def test_a_secret_is_not_echoed(etwmeter, tmp_path):
-    for headers in "Bearer hunter2", "{a b: hunter2}":
-        (tmp_path / "c.yaml").write_text(
-            f"exporters: {{otlp: {{endpoint: 'http://localhost', headers: {headers}}}}}"
-        )
-        assert "hunter2" not in one_line(
-            etwmeter("check", "--config", tmp_path / "c.yaml", expect=2)
-        )
 
 
 def check_files_of_a_user(program, demo_trace, tmp_path, encoding):

@@ -41,16 +41,9 @@ static bool read_provider(struct loader *loader, const struct pack *pack, const 
                                        "ids",     "not_ids", "stacks",   "extended", "groups",
                                        "rundown", "enable",  "fallback", NULL};
     const struct node *name = node;
-    /* Unquoted, a GUID in braces reads as a map with one key and no value. */
-    if (node->kind == NODE_MAP && node->count == 1 &&
-        guid_parse(node->keys[0]->text, &provider->guid)) {
-        name = node->keys[0];
-    } else if (node->kind == NODE_MAP) {
+    if (node->kind == NODE_MAP) {
         name =
             loader_check_keys(loader, node, keys) ? node_require(node, "name", loader->err) : NULL;
-    }
-    if (name != NULL && name->kind == NODE_MAP && name->count == 1) {
-        name = name->keys[0];
     }
     if (name == NULL || !resolve(loader, name, provider)) {
         provider->is_broken = true;

@@ -88,7 +88,8 @@ def test_each_request_has_its_handler_as_a_child(etwmeter, trace, tmp_path):
     assert len({span["traceId"] for span in requests.values()}) == len(handlers) == REQUESTS
     for handler in handlers:
         request = requests.pop(handler["parentSpanId"])
-        assert (handler["traceId"], attributes(handler)) == (request["traceId"], attributes(request))
+        assert handler["traceId"] == request["traceId"]
+        assert attributes(handler) == attributes(request)
         assert not request.get("parentSpanId")
 
 

@@ -219,7 +219,9 @@ def test_a_receiver_that_is_down_changes_nothing_and_the_accounts_balance(
 
 def test_a_live_agent_sends_deltas_and_logs_across_a_clock_slip(host, trace, receiver):
     host.configure(trace=trace(TRACE))
-    otlp = {"endpoint": receiver.listen().endpoint, "interval": "200ms", "temporality": "delta"}
+    # The simulated clock runs fast, and a request that timed out would arrive twice.
+    otlp = {"endpoint": receiver.listen().endpoint, "interval": "200ms", "temporality": "delta",
+            "timeout": "1h"}
     pack = {key: value for key, value in PACK.items() if key != "pack"}
     agent = Agent(host, pack, exporters={"otlp": otlp, "file": {"path": "out.jsonl"}})
     agent.wait_for("etwmeter_pack_up", 1)
@@ -228,6 +230,7 @@ def test_a_live_agent_sends_deltas_and_logs_across_a_clock_slip(host, trace, rec
     host.feed(trace(TRACE))
     agent.wait_for("etwmeter_file_delivered_total", REQUESTS)
     agent.wait_for("etwmeter_otlp_delivered_total", REQUESTS, signal="logs")
+    assert agent.page().sum("etwmeter_otlp_retries_total") == 0
     agent.stop()
 
     received = Received(receiver)

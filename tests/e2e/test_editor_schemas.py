@@ -13,6 +13,7 @@ SCHEMAS = {name: json.loads((ROOT / f"config/editor/{name}.schema.json").read_by
            for name in ("pack", "config")}
 LOADERS = {"pack": ["rules", "packtest"], "config": ["config"]}
 NAME_LIST = re.compile(r"const char \*const (\w+)\[\] =\s*\{([^;]*?)NULL\}")
+EXAMPLE = re.compile(r"^```yaml\n(.*?)^```", re.M | re.S)
 KEY_LIST = re.compile(r"keys$|^of_put$|_set$|^headers$")
 
 
@@ -51,8 +52,9 @@ def lists_in_code(name):
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_is_a_schema_that_describes_every_key(name):
     jsonschema.Draft7Validator.check_schema(SCHEMAS[name])
-    assert [key for part in parts(SCHEMAS[name]) for key, value in part.get("properties", {}).items()
-            if not value.get("description")] == []
+    for part in parts(SCHEMAS[name]):
+        for key, value in part.get("properties", {}).items():
+            assert value.get("description"), key
 
 
 @pytest.mark.parametrize("name", SCHEMAS)
@@ -61,7 +63,7 @@ def test_has_the_keys_of_the_code_and_no_others(name):
                for variable, words in lists_in_code(name) if KEY_LIST.search(variable)}
     in_schema = {frozenset(part["properties"]) for part in parts(SCHEMAS[name])
                  if part.get("additionalProperties") is False}
-    assert sorted(map(sorted, in_schema - in_code)) == sorted(map(sorted, in_code - in_schema)) == []
+    assert sorted(map(sorted, in_schema - in_code)) == sorted(map(sorted, in_code - in_schema))
 
 
 @pytest.mark.parametrize("name", SCHEMAS)
@@ -91,7 +93,7 @@ def test_accepts_the_examples_in_the_manual():
     """An example is a pack, a configuration or a part of one if it begins with such a key."""
     seen = set()
     for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
-        for text in re.findall(r"^```yaml\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S):
+        for text in EXAMPLE.findall(page.read_text(encoding="utf-8")):
             first = re.search(r"^(\w+):|\Z", text, re.M)[1]
             for name in (name for name in SCHEMAS if first in SCHEMAS[name]["properties"]):
                 is_part = name == "pack" and first != "pack"
@@ -118,7 +120,8 @@ PACK = "pack: p\nproviders: {h: Microsoft-Windows-HttpService}\n"
     ("config", "limits: {memory: %s}", "64MiB", "lots"),
     ("config", "limits: {reorder: %s}", "'${UNSET_VARIABLE:-1s}'", "soon"),
     ("config", "sessions: {a: {%s: x, flush: 1s}}", "name", "attach"),
-    ("config", "exporters: {otlp: {endpoint: 'http://127.0.0.1:1', temporality: %s}}", "delta", "x"),
+    ("config", "exporters: {otlp: {endpoint: 'http://127.0.0.1:1', temporality: %s}}",
+     "delta", "other"),
 ])
 def test_agrees_with_check(etwmeter, tmp_path, name, text, good, bad):
     for word, code in (good, 0), (bad, 2):

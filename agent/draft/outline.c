@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "draft/labels.h"
+#include "draft/quoting.h"
 
 enum { MAX_LABEL_SETS = 100, MAX_ALIAS_BYTES = 20 };
 enum { LEVEL_WARNING = 3, LEVEL_VERBOSE = 5, TYPO_DISTANCE = 2 };
@@ -41,7 +42,8 @@ static bool is_known_by_name(const struct survey *survey, const struct survey_pr
     catalog_suggest_provider(survey->builtin, &nearest);
     guid = catalog_guid_from_name(provider->name);
     return guid_equal(&guid, &provider->guid) && nearest.distance > TYPO_DISTANCE &&
-           ascii_is_letter(provider->name[0]) && strchr(provider->name, '/') == NULL &&
+           ascii_is_letter(provider->name[0]) && quoting_can_keep(provider->name) &&
+           strchr(provider->name, '/') == NULL &&
            strspn(provider->name, "-0123456789abcdefABCDEF") < strlen("00112233") &&
            !text_starts_with_nocase(provider->name, "Microsoft-Windows-");
 }
@@ -291,38 +293,6 @@ static void name_item(struct maker *maker, struct outline_item *item)
     item->name = claim(maker, 'i', &words);
 }
 
-static bool can_test(const struct outline_item *item)
-{
-    const struct pair *pair = item->pair;
-    bool ok = item->duration == NULL || item->kind->has_known_layout;
-    for (size_t i = 0; pair != NULL && i < COUNT_OF(pair->ends); i++) {
-        ok &= pair->key->fields[i] == NULL || pair->ends[i]->has_known_layout;
-    }
-    for (size_t i = 0; i < item->label_count; i++) {
-        ok &= item->labels[i].kind->has_known_layout;
-    }
-    return ok;
-}
-
-/* One span and one event. Where all read fields that only the trace describes, a bare counter
- * gives the pack a test that passes. */
-static void choose_tests(struct outline *outline)
-{
-    bool has_span = false;
-    bool has_event = false;
-    for (size_t i = 0; i < outline->item_count; i++) {
-        struct outline_item *item = &outline->items[i];
-        bool *has_such = item->pair != NULL ? &has_span : &has_event;
-        item->is_tested = !*has_such && can_test(item);
-        *has_such |= item->is_tested;
-    }
-    if (!has_span && !has_event) {
-        const struct outline_item *first = &outline->items[0];
-        outline->items[outline->item_count++] = (struct outline_item){
-            .provider = first->provider, .kind = first->kind, .is_tested = true};
-    }
-}
-
 static struct words name_pack(const struct outline *outline, const char *name)
 {
     struct words words = name != NULL ? words_split(name) : outline->providers[0].alias;
@@ -336,7 +306,7 @@ bool outline_make(struct outline *outline, struct survey *survey, const struct p
     struct arena *arena = &survey->arena;
     *outline = (struct outline){
         .providers = arena_array(arena, 2 * limit, sizeof *outline->providers),
-        .items = arena_array(arena, 2 * limit + 1, sizeof *outline->items),
+        .items = arena_array(arena, 2 * limit, sizeof *outline->items),
         .maps = arena_array(arena, 2 * limit * OUTLINE_MAX_LABELS, sizeof *outline->maps),
         .span_count = pairs->count < limit ? pairs->count : limit,
         .has_events = survey->has_events,
@@ -351,9 +321,6 @@ bool outline_make(struct outline *outline, struct survey *survey, const struct p
     }
     outline->pairs_left_out = pairs->count - outline->span_count;
     add_events(&maker, limit);
-    if (outline->item_count > 0) {
-        choose_tests(outline);
-    }
     for (size_t i = 0; i < outline->item_count; i++) {
         name_item(&maker, &outline->items[i]);
     }

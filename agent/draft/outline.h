@@ -37,7 +37,6 @@ struct outline_item {
     struct words name;
     struct outline_label labels[OUTLINE_MAX_LABELS];
     size_t label_count;
-    bool is_tested;
 };
 
 struct outline {

@@ -6,10 +6,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "base/utf.h"
 #include "draft/labels.h"
 #include "draft/quoting.h"
 
-enum { TRACE_RATE = 100, MAX_LABEL_SETS = 200 };
+enum { TRACE_RATE = 100, MAX_LABEL_SETS = 200, MAX_LABEL_BYTES = 256 };
 
 /* As a provider's `any`, these bits add no event that has a keyword of its own. */
 #define RESERVED_KEYWORDS (UINT64_MAX << 48)
@@ -108,7 +109,9 @@ static void write_map(const struct outline_map *map, struct buffer *out)
         const struct schema_term *entry = &map->map->entries[i];
         if (i == 0 || entry->value != entry[-1].value) {
             buffer_printf(out, "    %" PRIu64 ": ", entry->value);
-            quoting_append_scalar(out, entry->name);
+            quoting_printf_scalar(out, "%.*s",
+                                  (int)utf8_cut(entry->name, strlen(entry->name), MAX_LABEL_BYTES),
+                                  entry->name);
             buffer_append_char(out, '\n');
         }
     }
@@ -372,9 +375,10 @@ void pack_text_write(const struct outline *outline, const struct pack_origin *or
         write_metric(outline, &outline->items[i], out);
     }
     buffer_append_text(out, "\ntests:\n");
-    for (size_t i = 0; i < outline->item_count; i++) {
-        if (outline->items[i].is_tested) {
-            write_test(outline, &outline->items[i], out);
-        }
+    if (outline->span_count > 0) {
+        write_test(outline, &outline->items[0], out);
+    }
+    if (outline->item_count > outline->span_count) {
+        write_test(outline, &outline->items[outline->span_count], out);
     }
 }

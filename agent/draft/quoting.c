@@ -24,6 +24,19 @@ static void append_escaped(struct buffer *out, const char *text, size_t length, 
     json_append_escaped(out, text + start, length - start, is_quoted);
 }
 
+static bool is_control(char c)
+{
+    return (unsigned char)c < ' ' || c == '\x7F';
+}
+
+bool quoting_can_keep(const char *text)
+{
+    while (*text != '\0' && !is_control(*text)) {
+        text++;
+    }
+    return *text == '\0';
+}
+
 static bool can_be_plain(const char *text)
 {
     static const char *const special[] = {"true", "false", "null", "yes", "no", "on", "off"};
@@ -56,6 +69,9 @@ void quoting_printf_scalar(struct buffer *out, const char *format, ...)
     int length = vsnprintf(text, sizeof text, format, args);
     va_end(args);
     out->failed |= length < 0 || (size_t)length >= sizeof text;
+    for (char *c = text; !out->failed && *c != '\0'; c++) {
+        *c = (char)(is_control(*c) ? ' ' : *c);
+    }
     quoting_append_scalar(out, out->failed ? "" : text);
 }
 

@@ -4,7 +4,11 @@
 
 #include "base/buffer.h"
 
-/* A scalar that is also safe within [] and {}. It has quotes only if it needs them. */
+/* False for text with a control character, which a pack cannot hold. */
+bool quoting_can_keep(const char *text);
+
+/* A scalar that is also safe within [] and {}. It has quotes only if it needs them. The second
+ * turns control characters into spaces; the first must be given none. */
 void quoting_append_scalar(struct buffer *out, const char *text);
 void quoting_printf_scalar(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "draft/labels.h"
+#include "draft/quoting.h"
 #include "schema/decoder.h"
 
 enum { EVENT_SOURCE_MANIFEST_ID = 65534, MAX_NAME_BYTES = 128 };
@@ -67,8 +68,9 @@ const struct survey_field *survey_find_field(const struct survey_kind *kind, con
 static bool can_name_field(const struct schema *schema, size_t index)
 {
     const char *name = schema->fields[index].name;
-    bool ok = name[0] != '\0' && name[0] != '$' && strpbrk(name, "`.[") == NULL &&
-              strlen(name) <= MAX_NAME_BYTES && !text_equal_nocase(name, "from");
+    bool ok = name[0] != '\0' && name[0] != '$' && strpbrk(name, "`.[:") == NULL &&
+              quoting_can_keep(name) && strlen(name) <= MAX_NAME_BYTES &&
+              !text_equal_nocase(name, "from");
     for (size_t i = 0; ok && i < schema->top_count; i++) {
         ok = i == index || !text_equal_nocase(schema->fields[i].name, name);
     }
@@ -105,7 +107,6 @@ static void compare_known(void *context, const struct schema *schema)
 {
     struct survey_kind *kind = context;
     if (schema->id == kind->id && !schema->layout_unknown) {
-        kind->has_known_layout |= schema->source != SCHEMA_SOURCE_HOST;
         keep_common_fields(kind, schema);
     }
 }
@@ -141,8 +142,9 @@ static bool can_select(const struct survey_provider *provider, const struct head
     }
     size_t length = schema == NULL ? 0 : strlen(schema->name);
     return length > 0 && length <= MAX_NAME_BYTES && !provider->refuses_names &&
-           !ascii_is_digit(schema->name[0]) && strchr(schema->name, '|') == NULL &&
-           schema->name[0] != ' ' && schema->name[length - 1] != ' ';
+           quoting_can_keep(schema->name) && !ascii_is_digit(schema->name[0]) &&
+           strchr(schema->name, '|') == NULL && schema->name[0] != ' ' &&
+           schema->name[length - 1] != ' ';
 }
 
 static void open_kind(struct survey *survey, struct survey_kind *kind,
@@ -152,7 +154,7 @@ static void open_kind(struct survey *survey, struct survey_kind *kind,
     kind->id = heading->id;
     kind->task = heading->task;
     kind->opcode = heading->opcode;
-    kind->is_named = kind->has_known_layout = heading->kind == EVENT_KIND_TRACELOGGING;
+    kind->is_named = heading->kind == EVENT_KIND_TRACELOGGING;
     if (heading->schema != NULL) {
         take_fields(survey, kind, heading->schema);
     }

@@ -39,8 +39,7 @@ struct survey_kind {
     bool is_named;    /* It is selected by name, */
     bool shares_name; /* which another opcode has too. */
     bool is_builtin;
-    bool has_known_layout; /* With no trace or host, as in a pack's test. */
-    uint64_t keywords;     /* Few bits that admit all its events. */
+    uint64_t keywords; /* Few bits that admit all its events. */
     uint64_t count;
     struct survey_field *fields;
     size_t field_count;

@@ -97,9 +97,9 @@ def test_every_real_manifest_gives_a_pack_that_passes(etwmeter, shared, tmp_path
     assert len(paths) >= 25
     for source in paths:
         path, _ = draft(etwmeter, tmp_path, source, "--limit", "100")
-        etwmeter("check", "--pack", path)
-        etwmeter("check", "--pack", path, "--manifest", source)
-        etwmeter("test", "--pack", path, "--manifest", source)
+        for command in "check", "test":
+            etwmeter(command, "--pack", path)
+            etwmeter(command, "--pack", path, "--manifest", source)
 
 
 def test_msquic_is_paired_by_names_and_pointers(etwmeter, shared, tmp_path):
@@ -160,17 +160,21 @@ def test_a_manifest_gives_keys_labels_and_durations(etwmeter, tmp_path):
 
 @pytest.mark.parametrize("text", [
     'a\nlogs: {log: x} #', 'a" , b: \'c\\', "a: {b} # &c *d", "注文\u2028x\x85", "null", "1e3",
+    'a", b #\\',
 ])
 def test_text_stays_text(etwmeter, tmp_path, text):
     entry = f'<valueMap name="m"><map value="1" message={quoteattr(text)}/></valueMap>'
-    fields = [field(text + " Type", more='map="m"'), field("`Odd` Type")]
+    fields = [field(text + " Type", more='map="m"'), field("Kind", more='map="m"'),
+              field("`Odd` Type")]
     source = manifest(tmp_path, [(text, "", fields), (text, "", fields)], text, entry)
     path, pack = draft(etwmeter, tmp_path, source)
 
     assert set(pack) == {"pack", "providers", "maps", "metrics", "tests"}
+    text = text.replace("\n", " ")
     assert list(pack["maps"].values()) == [{1: text}]
     assert [metric["help"] for metric in pack["metrics"]] == [f"Occurrences of {text}."] * 2
     assert len({metric["counter"] for metric in pack["metrics"]}) == 2
+    etwmeter("test", "--pack", path)
     etwmeter("test", "--pack", path, "--manifest", source)
 
 
@@ -206,3 +210,15 @@ def test_a_damaged_trace_gives_a_draft_and_says_so(etwmeter, demo_trace, tmp_pat
 
 def test_windows_drafts_the_same(etwmeter, etwmeter_exe, demo_trace):
     assert etwmeter_exe("new", demo_trace).stdout == etwmeter("new", demo_trace).stdout
+
+
+def test_an_installed_provider_needs_no_file(host, tmp_path):
+    host.install(manifest=manifest(tmp_path, [
+        ("InvoiceStart", 'opcode="win:Start"', [field("InvoiceId")]),
+        ("InvoiceStop", 'opcode="win:Stop"', [field("InvoiceId"), field("Status")]),
+    ]))
+    host.run("new", "billing", "-o", "app.yaml", cwd=tmp_path)
+    [span] = yaml.safe_load((tmp_path / "app.yaml").read_text())["spans"].values()
+    assert (span["key"], span["stop"]["set"]) == (["$pid", "InvoiceId"], {"status": "Status"})
+    assert host.run("check", "--pack", "app.yaml", cwd=tmp_path).stderr == ""
+    host.run("test", "--pack", "app.yaml", cwd=tmp_path)

@@ -65,9 +65,10 @@ const struct command replay_command = {
     .operands = " FILE...",
     .purpose = "Run packs on .etl traces, and print or export what they measure",
     .details =
-        "Several files are merged by time. With no pack named, all built-in ones run. The\n"
-        "result is a table on a terminal, and otherwise Prometheus text. The exit code is 3\n"
-        "if a trace was damaged or something was not delivered.\n"
+        "Several files are merged by time. With no pack named, those of the tiers always and\n"
+        "role run; --pack all adds the diagnostic ones. The result is a table on a terminal,\n"
+        "and otherwise Prometheus text. The exit code is 3 if a trace was damaged or\n"
+        "something was not delivered.\n"
         "\n"
         "Example: etwmeter replay web.etl --set httpsys.slow=250ms --otlp http://localhost:4318\n",
     .flags = FLAG_BIT(FLAG_COUNT) - 1,

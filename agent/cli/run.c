@@ -26,7 +26,7 @@ const struct command run_command = {
     .operands = "",
     .purpose = "Run packs on this Windows host's live events, until interrupted",
     .details =
-        "It needs an elevated prompt. With no pack named, it runs process, disk and memory.\n"
+        "It needs an elevated prompt. With no pack named, it runs those of the tier always.\n"
         "With no exporter named, it serves http://" CONFIG_DEFAULT_LISTEN "/metrics.\n"
         "\n"
         "Example: etwmeter run --pack httpsys --otlp http://localhost:4318\n",

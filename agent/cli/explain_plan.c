@@ -170,7 +170,7 @@ static bool count_own_series(struct explain_plan *plan, struct error *err)
         engine_create(plan->setup->rules, plan->setup->catalog,
                       &(struct engine_options){.host = "", .timeline = &timeline}, err);
     struct self_report report = {.snapshot = snapshot_create(0)};
-    bool ok = engine != NULL && (report.snapshot != NULL || error_no_memory(err));
+    bool ok = engine != NULL && report.snapshot != NULL;
     if (ok) {
         report.snapshot->note_self_metric = note_self_metric;
         report.snapshot->note_context = plan;
@@ -184,7 +184,7 @@ static bool count_own_series(struct explain_plan *plan, struct error *err)
     }
     snapshot_release(report.snapshot);
     engine_destroy(engine);
-    return ok;
+    return ok || error_no_memory(err);
 }
 
 bool explain_plan_init(struct explain_plan *plan, const struct setup *setup, uint32_t cpus,

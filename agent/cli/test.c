@@ -8,7 +8,10 @@ static bool add_operands(struct config *config, const struct invocation *invocat
                          struct error *err)
 {
     struct node *names = arena_array(&config->arena, invocation->file_count, sizeof *names);
-    bool ok = names != NULL || error_no_memory(err);
+    if (names == NULL) {
+        return error_no_memory(err);
+    }
+    bool ok = true;
     for (size_t i = 0; ok && i < invocation->file_count; i++) {
         names[i] = (struct node){.file = "test", .text = invocation->files[i]};
         ok = packs_add(config, &names[i], err);

@@ -214,7 +214,7 @@ static bool describe_by_id(struct maker *maker, struct buffer *metadata)
 const struct schema *made_schema_find(const struct node *node, const struct made_scene *scene,
                                       struct buffer *metadata, struct error *err)
 {
-    struct maker maker = {.scene = scene, .node = node, .err = err};
+    struct maker maker = {.scene = scene, .node = node, .name = "", .err = err};
     for (size_t i = 0; i < node->count; i++) {
         /* Not node_get, which would take a field named From for it. */
         maker.from = strcmp(node->keys[i]->text, "from") == 0 ? node->items[i] : maker.from;

@@ -85,7 +85,7 @@ CASES = {
                     {'etwmeter_spans_ended_total{outcome="lost"}': 1}),
     "no schema": (f"{{from: a/Peer, {PEER}}}, {{from: a/7, {PEER}}}", "",
                   {'peers_total{ip="::1",ok="true"}': 2}),
-    "raw bytes": ("{from: a/9, $payload: '01010000 6100'}, {from: a/9, $payload: [u32: 3, wstr: a]}",
+    "raw bytes": ("{from: a/9, $payload: 010100006100}, {from: a/9, $payload: [u32: 3, wstr: a]}",
                   "", {'raw_total{text="a"}': 260}),
     "headers": ("{from: a/Who, $cpu: 3, $sid: S-1-5-18, $tid: 4, $session: 2}", "",
                 {'seen{sid="S-1-5-18",tid="4",session="2"}': 3}),

@@ -6,12 +6,13 @@ from pathlib import Path
 
 # In this order, a folder may include itself and those before it, less the exceptions below.
 ORDER = ["base", "event", "schema", "etl", "etw", "dump", "aggregate", "rules", "config",
-         "exporters", "runtime", "packtest", "draft", "cli"]
+         "exporters", "service", "runtime", "packtest", "draft", "cli"]
 MAY_INCLUDE = {folder: set(ORDER[:index + 1]) for index, folder in enumerate(ORDER)}
 MAY_INCLUDE["rules"] -= {"etl", "etw", "dump"}
 MAY_INCLUDE["dump"] -= {"etl", "etw"}
 MAY_INCLUDE["aggregate"] = {"base", "aggregate"}
 MAY_INCLUDE["exporters"] = {"base", "aggregate", "exporters"}
+MAY_INCLUDE["service"] = {"base", "service"}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 

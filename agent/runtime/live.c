@@ -1,8 +1,14 @@
 #include "runtime/live.h"
 
+#include <string.h>
+
+#include "base/log.h"
+#include "base/version.h"
 #include "etw/installed.h"
 #include "etw/live_source.h"
 #include "runtime/pipeline.h"
+#include "service/control.h"
+#include "service/host.h"
 
 enum { EVENTS_PER_TURN = 4096 };
 
@@ -15,6 +21,7 @@ struct live {
     struct coverage *coverage;
     struct session_options sessions[COVERAGE_MAX_SESSIONS];
     struct source *source;
+    struct control *control; /* NULL if the pipe could not be made. */
     int64_t next_health_ns;
 };
 
@@ -66,6 +73,35 @@ static bool check_health(struct live *live)
     return is_ready;
 }
 
+static void write_status(const struct live *live, struct buffer *out)
+{
+    const struct source *source = live->source;
+    buffer_append_text(out, "version: " ETWMETER_VERSION "\n");
+    for (size_t i = 0; i < source->session_count; i++) {
+        struct session_stats stats;
+        source->read_stats(source, i, &stats);
+        buffer_printf(out, "session %s: %s\n", live->sessions[i].name, stats.up ? "up" : "down");
+    }
+}
+
+static void serve_command(struct live *live)
+{
+    const char *request = control_take(live->control);
+    if (request == NULL) {
+        return;
+    }
+    struct buffer answer = {0};
+    if (strcmp(request, "pid") == 0) {
+        buffer_printf(&answer, "%lld", (long long)uv_os_getpid());
+    } else if (strcmp(request, "status") == 0) {
+        write_status(live, &answer);
+    }
+    bool is_done = answer.length > 0 && !answer.failed;
+    control_answer(live->control, is_done,
+                   is_done ? answer.data : "the running agent cannot do that");
+    buffer_deinit(&answer);
+}
+
 static void advance_to(struct pipeline *pipeline, int64_t now_ns)
 {
     pipeline->now_ns = now_ns > pipeline->now_ns ? now_ns : pipeline->now_ns;
@@ -95,6 +131,11 @@ static bool collect(struct live *live, struct error *err)
 {
     struct pipeline *pipeline = &live->pipeline;
     struct source *source = live->source;
+    struct error refusal;
+    live->control = control_open(&refusal);
+    if (live->control == NULL) {
+        log_warning("%s; 'service' commands cannot reach this agent", refusal.message);
+    }
     pipeline->source = source;
     pipeline->start_unix_ns = timestamp_now();
     pipeline->now_ns = live_source_settled_time(source);
@@ -111,9 +152,10 @@ static bool collect(struct live *live, struct error *err)
         }
         if (pipeline_elapsed_ns(pipeline) >= live->next_health_ns) {
             exports_set_ready(pipeline->exports, check_health(live));
+            serve_command(live);
         }
         pipeline_take_turn(pipeline);
-        if (pipeline_is_stopping(pipeline)) {
+        if (pipeline_is_stopping(pipeline) || host_is_stopping()) {
             live_source_stop(source);
         }
         if (step == SOURCE_STEP_IDLE) {
@@ -130,6 +172,7 @@ bool live_run(struct setup *setup, bool *is_complete, struct error *err)
     bool ok = pipeline_init(pipeline, setup,
                             &(struct pipeline_options){.is_live = true, .is_paced = true}, err) &&
               open_sessions(&live, setup, err) && collect(&live, err);
+    control_close(live.control);
     if (ok) {
         engine_finish(pipeline->engine, pipeline->now_ns);
         ok = pipeline_deliver(pipeline, err);

@@ -20,6 +20,7 @@ import pytest
 
 from etwsim import Host
 from processes import ROOT, Program, run
+from service_host import service_host
 
 
 def path_setting(name, default):
@@ -40,7 +41,7 @@ TRACE_NAMES = sorted(
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"etwmeter_exe", "host"} & set(item.fixturenames):
+        if {"etwmeter_exe", "host", "service_machine"} & set(item.fixturenames):
             item.add_marker(pytest.mark.wine)
 
 
@@ -95,6 +96,14 @@ def host(started, tmp_path_factory):
         yield simulated
         close_all(started, keep=before)
         assert simulated.violations() == []
+
+
+@pytest.fixture
+def service_machine(started):
+    """A simulated host with nothing installed yet: see ServiceHost."""
+    built(ETWSIM / "tdh.dll", "cmake --build --preset windows")
+    with service_host(WINDOWS_BUILD, ETWSIM, started) as machine:
+        yield machine
 
 
 @pytest.fixture(scope="session")

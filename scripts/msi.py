@@ -27,6 +27,8 @@ REMOVING = 'REMOVE="ALL" AND NOT UPGRADINGPRODUCTCODE'
 # Windows drops a part in braces whose property is not set.
 ACTIONS = [
     # Sequence, name, condition, program, further type bits, command
+    # Wine does not wait for the stop that the ServiceControl table asks for.
+    (1905, "StopAgent", "Installed", AGENT, MAY_FAIL, "service stop"),
     (1910, "RemoveService", REMOVING, AGENT, 0, "service uninstall"),
     (1920, "RemoveFirewallRule", f"({REMOVING}) OR (FIREWALL AND NOT Installed)", NETSH, MAY_FAIL,
      f"{FIREWALL} delete rule name=etwmeter"),

@@ -22,8 +22,7 @@ tools_of() {
     lint) echo clang-tidy:clang-tidy shellcheck:shellcheck flake8:python3-flake8 ;;
     test)
         echo pytest:python3-pytest wine:wine,wine64 git:git openssl:openssl \
-            yaml:python3-yaml jsonschema:python3-jsonschema google.protobuf:python3-protobuf \
-            protoc:protobuf-compiler
+            yaml:python3-yaml jsonschema:python3-jsonschema google.protobuf:python3-protobuf
         ;;
     esac
 }

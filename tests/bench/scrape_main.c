@@ -2,6 +2,7 @@
  * and its way to a client on a kept connection. With a certificate for 127.0.0.1 they use TLS.
  *
  *     bench_scrape [CERT_FILE KEY_FILE CA_FILE] */
+#define CURL_DISABLE_TYPECHECK /* Its macros count as a thousand statements. */
 #include <curl/curl.h>
 #include <math.h>
 #include <stdlib.h>

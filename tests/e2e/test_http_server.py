@@ -24,7 +24,8 @@ def serve(program, trace):
 
 def pack_lines(page):
     """The samples that depend on the trace alone."""
-    return [line for line in page.splitlines() if not line.startswith(("#", "etwmeter_", "target_info"))]
+    return [line for line in page.splitlines()
+            if not line.startswith(("#", "etwmeter_", "target_info"))]
 
 
 @pytest.fixture(scope="module")

@@ -381,6 +381,32 @@ static void a_crowd_in_one_phase_spares_an_older_client_in_another(void **state)
     close_http(server, HTTP_DROP_DISPLACED, 4);
 }
 
+static void requests_sent_ahead_wait_their_turn(void **state)
+{
+    (void)state;
+    enum { AHEAD = 100 };
+    struct http_server *server = open_http(roomy);
+    struct client eager;
+    struct client other;
+    client_open(&eager, http_server_address(server), "");
+    client_open(&other, http_server_address(server), "");
+    assert_served(server);
+    struct buffer requests = {0};
+    for (size_t i = 0; i < AHEAD; i++) {
+        buffer_append_text(&requests, GET("/", ""));
+    }
+    client_send(&eager, requests.data);
+    client_send(&other, GET("/", ""));
+    assert_int_equal(uv_read_start((uv_stream_t *)&other.tcp, on_alloc, on_read), 0);
+    RUN_UNTIL(&loop, other.length > 0)
+    assert_in_range(http_server_stats(server).requests, 2, 7);
+    RUN_UNTIL(&loop, http_server_stats(server).requests == AHEAD + 2)
+    buffer_deinit(&requests);
+    client_close(&eager);
+    client_close(&other);
+    close_http(server, HTTP_DROP_DISPLACED, 0);
+}
+
 static void check_slow_readers(struct http_limits limits, uint64_t displaced)
 {
     struct http_server *server = open_http(limits);
@@ -444,6 +470,7 @@ int main(void)
         UNIT_TEST(refuses_a_large_head),
         UNIT_TEST(silent_clients_displace_only_each_other),
         UNIT_TEST(a_crowd_in_one_phase_spares_an_older_client_in_another),
+        UNIT_TEST(requests_sent_ahead_wait_their_turn),
         UNIT_TEST(slow_readers_give_up_their_place),
         UNIT_TEST(slow_readers_give_up_their_memory),
         UNIT_TEST(ends_what_takes_too_long),

@@ -2,6 +2,7 @@
 #include "runtime/service.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <uv.h>
 
 #include "base/log.h"

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from backends import collector
+from live_agent import Agent
 from otlp_json import attributes, duration_ns
 from otlp_receiver import LOGS, METRICS, TRACES, Reply, fields
 from otlp_rig import DEMO_REQUESTS, SECRET, open_rig
@@ -91,6 +92,22 @@ def test_queue(rig, folder, check):
 def test_queue_under_wine(etwmeter_exe, demo_trace, tmp_path, folder, check):
     with open_rig(etwmeter_exe, demo_trace, tmp_path) as rig:
         check(rig, folder)
+
+
+def test_a_live_agent_keeps_its_spans_over_a_restart(host, trace, rig, folder):
+    pack = {"pack": "httpsys", "params": {"slow": "0s", "trace_rate": 1000}}
+    exporters = {"otlp": {"endpoint": rig.receiver.endpoint, "queue_dir": str(folder)}}
+    host.configure(trace=trace("httpsys-server-win7"))
+    agent = Agent(host, pack, exporters=exporters)
+    agent.wait_for("etwmeter_pack_up", 1)
+    host.feed(trace("httpsys-server-win7"))
+    agent.wait_for("etwmeter_otlp_queued", 291, signal="spans")
+    assert "291 spans are kept" in agent.stop()
+    rig.receiver.listen()
+    agent = Agent(host, pack, exporters=exporters)
+    agent.wait_for("etwmeter_otlp_delivered_total", 291, signal="spans")
+    assert len(set(rig.receiver.taken_span_ids())) == 291
+    agent.stop()
 
 
 def test_files_are_as_the_manual_says(rig, folder):
@@ -199,7 +216,7 @@ def test_no_kill_loses_a_span_that_is_2_s_old(rig, tmp_path):
     def live_and_die(number):
         due = {}
         for life in (f"{number}.{kill}" for kill in range(KILLS_EACH)):
-            args = rig.args(name=f"{life}.yaml", resource={"life": life}, interval="1s",
+            args = rig.args(name=f"{life}.yaml", resource={"life": life},
                             queue_dir=tmp_path / f"queue{number}")
             agent = rig.program.start(*args, "--speed", speed, "--listen", "127.0.0.1:0")
             lifetime = random.uniform(0, 4)

@@ -10,7 +10,7 @@ add_compile_options(
   -Wimplicit-fallthrough)
 
 add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong
-                    "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+                    "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=" "-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.")
 add_link_options(-fstack-protector-strong -Wl,--gc-sections)
 
 if(WIN32)

@@ -241,6 +241,7 @@ struct rule {
 
     struct selector *selectors;
     struct expr *condition;
+    struct expr *capture; /* When a span's ending or a log has the flight recorder save. */
     struct key key;
     struct key once_key;
     int64_t once_within_ns;

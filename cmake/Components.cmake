@@ -19,9 +19,10 @@ function(add_component name folder)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-# Compiles FOLDER/*.yaml into `target` as the array `symbol`; see agent/base/embedded.h.
-function(embed_yaml target symbol folder)
-  file(GLOB files CONFIGURE_DEPENDS "${folder}/*.yaml")
+# Compiles the files that match the patterns into `target` as the array `symbol`; see
+# agent/base/embedded.h.
+function(embed_files target symbol)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
   set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
   set(output "${generated_dir}/${symbol}.c")
   add_custom_command(

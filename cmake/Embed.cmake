@@ -2,7 +2,8 @@
 
 set(names "")
 foreach(file IN LISTS FILES)
-  cmake_path(GET file STEM LAST_ONLY name)
+  cmake_path(GET file FILENAME name)
+  string(REGEX REPLACE "\\.yaml$" "" name "${name}")
   list(APPEND names "${name}")
   set("path_of_${name}" "${file}")
 endforeach()

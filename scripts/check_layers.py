@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 # In this order, a folder may include itself and those before it, less the exceptions below.
-ORDER = ["base", "event", "schema", "etl", "etw", "dump", "aggregate", "rules", "config",
+ORDER = ["base", "event", "schema", "etl", "etw", "dump", "aggregate", "pages", "rules", "config",
          "exporters", "service", "runtime", "packtest", "draft", "cli"]
 MAY_INCLUDE = {folder: set(ORDER[:index + 1]) for index, folder in enumerate(ORDER)}
-MAY_INCLUDE["rules"] -= {"etl", "etw", "dump"}
+MAY_INCLUDE["rules"] -= {"etl", "etw", "dump", "pages"}
 MAY_INCLUDE["dump"] -= {"etl", "etw"}
 MAY_INCLUDE["aggregate"] = {"base", "aggregate"}
+MAY_INCLUDE["pages"] = {"base", "aggregate", "pages"}
 MAY_INCLUDE["exporters"] = {"base", "aggregate", "exporters"}
 MAY_INCLUDE["service"] = {"base", "service"}
 

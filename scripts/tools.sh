@@ -22,7 +22,9 @@ tools_of() {
     lint) echo clang-tidy:clang-tidy shellcheck:shellcheck flake8:python3-flake8 ;;
     test)
         echo pytest:python3-pytest wine:wine,wine64 git:git openssl:openssl \
-            yaml:python3-yaml jsonschema:python3-jsonschema google.protobuf:python3-protobuf
+            yaml:python3-yaml jsonschema:python3-jsonschema google.protobuf:python3-protobuf \
+            chromium:chromium,fonts-dejavu-core chromedriver:chromium-driver \
+            selenium:python3-selenium
         ;;
     esac
 }
@@ -31,7 +33,7 @@ has_tool() {
     case $1 in
     cc) "${CC:-cc}" -E -x c - <<<'#include <stdio.h>' ;;
     python3) command -v "$python" ;;
-    flake8 | pytest | yaml | jsonschema | google.protobuf) "$python" -c "import $1" ;;
+    flake8 | pytest | yaml | jsonschema | google.protobuf | selenium) "$python" -c "import $1" ;;
     *) command -v "$1" ;;
     esac >/dev/null 2>&1
 }

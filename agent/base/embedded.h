@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 struct embedded_file {
-    const char *name; /* Without folder or extension. */
+    const char *name; /* Without folder or ".yaml". */
     const char *text; /* NUL-ended. */
     size_t length;
 };
@@ -13,5 +13,6 @@ struct embedded_file {
 /* Each list is sorted by name and ends with an entry whose name is NULL. */
 extern const struct embedded_file embedded_packs[];
 extern const struct embedded_file embedded_schemas[];
+extern const struct embedded_file embedded_web[];
 
 #endif

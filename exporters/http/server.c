@@ -158,21 +158,24 @@ static void admit_waiting(struct http_server *server)
     }
 }
 
+/* One at a time, so that each choice sees the clients that came in before it. Windows hands over
+ * many in one turn of the loop. */
+static void make_room(struct http_server *server)
+{
+    bool is_full = true;
+    for (size_t i = 0; i < server->places; i++) {
+        is_full &= connection_is_open(&server->connections[i]);
+    }
+    if (server->waiting > 0 && is_full) {
+        displace(server, connection_is_open);
+    }
+}
+
 static void on_free(void *context)
 {
     admit_waiting(context);
+    make_room(context);
     release_handle(context);
-}
-
-static void make_room(struct http_server *server)
-{
-    size_t coming_free = 0;
-    for (size_t i = 0; i < server->places; i++) {
-        coming_free += !connection_is_open(&server->connections[i]);
-    }
-    if (server->waiting > coming_free) {
-        displace(server, connection_is_open);
-    }
 }
 
 static void on_client(uv_stream_t *listener, int status)

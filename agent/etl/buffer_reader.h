@@ -42,6 +42,14 @@ static inline bool buffer_reader_try(struct buffer_reader *reader)
     return true;
 }
 
+static inline void buffer_reader_skim(struct buffer_reader *reader, const struct sieve *sieve,
+                                      uint64_t *count)
+{
+    size_t step = etl_record_skim(sieve, reader->next, reader->left, count);
+    reader->next += step;
+    reader->left -= step;
+}
+
 /* SOURCE_STEP_END is the end of the buffer, and is also the answer before the first one. */
 enum source_step buffer_reader_next(struct buffer_reader *reader, struct error *err);
 

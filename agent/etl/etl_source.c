@@ -16,6 +16,7 @@ struct session {
 struct etl_source {
     struct source source; /* First, so that it leads here. */
     struct lane *current; /* The merge's top, if it gave the last event and nothing came since. */
+    const struct sieve *sieve;
     struct merge merge;
     bool merging;
     size_t lane_count;
@@ -132,7 +133,8 @@ next_slowly(struct etl_source *self, const struct event **event, struct error *e
     return hand_out(self->current, event);
 }
 
-static enum source_step next(struct source *source, const struct event **event, struct error *err)
+static inline enum source_step next(struct source *source, const struct event **event,
+                                    struct error *err)
 {
     struct etl_source *self = (struct etl_source *)source;
     struct lane *lane = self->current;
@@ -145,6 +147,24 @@ static enum source_step next(struct source *source, const struct event **event, 
         lane = self->current = self->merge.entries[0].lane;
     }
     return hand_out(lane, event);
+}
+
+/* What is skimmed here is never parsed in full, nor merged. */
+static enum source_step next_sifted(struct source *source, const struct event **event,
+                                    struct error *err)
+{
+    struct etl_source *self = (struct etl_source *)source;
+    struct lane *lane = self->current;
+    if (lane != NULL) {
+        buffer_reader_skim(&lane->reader, self->sieve, &((struct session *)lane->owner)->events);
+    }
+    return next(source, event, err);
+}
+
+void etl_source_sift(struct source *source, const struct sieve *sieve)
+{
+    ((struct etl_source *)source)->sieve = sieve;
+    source->next = next_sifted;
 }
 
 static void read_stats(const struct source *source, size_t index, struct session_stats *stats)

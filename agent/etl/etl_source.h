@@ -3,6 +3,7 @@
 #define ETL_ETL_SOURCE_H
 
 #include "etl/inputs.h"
+#include "event/sieve.h"
 #include "event/source.h"
 
 enum { ETL_SOURCE_MAX_FILES = INPUTS_MAX_TRACES };
@@ -19,5 +20,9 @@ struct source *etl_source_open(const char *const *paths, size_t count, struct er
 /* Another reader of the traces of `first`, from their start. It unpacks nothing, and must be
  * closed before `first`. */
 struct source *etl_source_open_again(const struct source *first, struct error *err);
+
+/* From now on the source may count the events that `sieve` stops without handing them out. It
+ * still gives those with extended data, and the first and last of the input. Borrows `sieve`. */
+void etl_source_sift(struct source *source, const struct sieve *sieve);
 
 #endif

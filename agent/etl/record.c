@@ -116,6 +116,12 @@ static inline void read_origin(struct event *event, const uint8_t *bytes)
     event->stamp = (int64_t)load_u64le(bytes + 16);
 }
 
+/* NULL for a group that is not known. */
+static inline const struct guid *class_of(uint16_t hook)
+{
+    return kernel_classes[hook == HOOK_IMAGE_LOAD ? GROUP_IMAGE : hook >> 8];
+}
+
 static inline size_t parse_kernel(struct etl_record *record, const uint8_t *bytes, size_t length,
                                   size_t header_bytes, uint8_t pointer_size)
 {
@@ -143,7 +149,7 @@ static inline size_t parse_kernel(struct etl_record *record, const uint8_t *byte
     uint16_t hook = load_u16le(bytes + 6);
     event->version = bytes[0];
     event->id = event->opcode = (uint8_t)hook;
-    event->provider = kernel_classes[hook == HOOK_IMAGE_LOAD ? GROUP_IMAGE : hook >> 8];
+    event->provider = class_of(hook);
     if (event->provider == NULL) {
         event->provider = make_up_provider(record, &unknown_group, hook >> 8);
     }
@@ -295,6 +301,61 @@ size_t etl_record_parse(struct etl_record *record, const uint8_t *bytes, size_t 
         return parse_event(&record->event, bytes, length, 8);
     default:
         return 0;
+    }
+}
+
+static inline size_t skim_kernel(const struct sieve *sieve, const uint8_t *bytes,
+                                 size_t header_bytes)
+{
+    size_t size = load_u16le(bytes + 4);
+    const struct guid *provider = class_of(load_u16le(bytes + 6));
+    bool is_plain = size >= header_bytes && bytes[1] == 0 && provider != NULL;
+    return is_plain && !sieve_passes(sieve, provider, bytes[6]) ? size : 0;
+}
+
+static inline size_t skim_named(const struct sieve *sieve, const uint8_t *bytes,
+                                size_t header_bytes, uint16_t id)
+{
+    size_t size = load_u16le(bytes);
+    return size >= header_bytes && !sieve_passes(sieve, guid_at(bytes + 24), id) ? size : 0;
+}
+
+/* The size of a record of a common kind that the sieve stops, or else 0. */
+static inline size_t skim_one(const struct sieve *sieve, const uint8_t *bytes)
+{
+    uint8_t kind = bytes[2];
+    if (kind == KIND_PERFINFO_64 || kind == KIND_PERFINFO_32) {
+        return skim_kernel(sieve, bytes, PERFINFO_HEADER_BYTES);
+    }
+    if (kind == KIND_EVENT_64 || kind == KIND_EVENT_32) {
+        return (bytes[4] & EVENT_FLAG_EXTENDED) == 0
+                   ? skim_named(sieve, bytes, EVENT_HEADER_BYTES, load_u16le(bytes + 40))
+                   : 0;
+    }
+    if (kind == KIND_SYSTEM_64 || kind == KIND_SYSTEM_32) {
+        return skim_kernel(sieve, bytes, SYSTEM_HEADER_BYTES);
+    }
+    bool is_classic = kind == KIND_CLASSIC_64 || kind == KIND_CLASSIC_32;
+    return is_classic ? skim_named(sieve, bytes, CLASSIC_HEADER_BYTES, bytes[4]) : 0;
+}
+
+size_t etl_record_skim(const struct sieve *sieve, const uint8_t *bytes, size_t length,
+                       uint64_t *count)
+{
+    /* Before this place, all that is read of a header is there. */
+    size_t end = length > CLASSIC_HEADER_BYTES ? length - CLASSIC_HEADER_BYTES : 0;
+    size_t at = 0;
+    uint64_t skipped = 0;
+    if (end == 0 || bytes[3] != MARKER_TRACE) {
+        return 0;
+    }
+    for (;; skipped++) {
+        size_t next = at + etl_record_padded(skim_one(sieve, bytes + at));
+        if (next == at || next >= end || bytes[next + 3] != MARKER_TRACE) {
+            *count += skipped;
+            return at;
+        }
+        at = next;
     }
 }
 

@@ -3,6 +3,7 @@
 #define ETL_RECORD_H
 
 #include "event/event.h"
+#include "event/sieve.h"
 
 /* A record's size is a u16, and the next one starts on a multiple of 8. */
 enum { ETL_RECORD_MAX_PADDED_BYTES = 65536 };
@@ -22,6 +23,11 @@ struct etl_record {
  * The event borrows `bytes`. Its clock, session and cpu are left alone, as is its stamp if the
  * record has none. */
 size_t etl_record_parse(struct etl_record *record, const uint8_t *bytes, size_t length);
+
+/* Returns the length of the run of valid records at `bytes` that the sieve stops, and adds their
+ * number to `count`. The run never includes a record with extended data, nor the last record. */
+size_t etl_record_skim(const struct sieve *sieve, const uint8_t *bytes, size_t length,
+                       uint64_t *count);
 
 /* Says why etl_record_parse refused these bytes. `*size` is the size of the bad record if what
  * follows it can be found, and otherwise 0. */

@@ -143,6 +143,13 @@ void learnt_observe(struct learnt *learnt, const struct event *event)
     }
 }
 
+void learnt_add_interest(struct sieve *sieve)
+{
+    sieve_add(sieve, &metadata_class, EVENT_INFO_OPCODE);
+    sieve_add(sieve, &metadata_class, MAP_INFO_OPCODE);
+    sieve_add(sieve, NULL, EVENT_SOURCE_CHUNK_ID);
+}
+
 const struct schema *learnt_find_embedded(const struct learnt *learnt, struct schema_key key)
 {
     const struct schema **slot = map_find(&learnt->bindings, &key, sizeof key);

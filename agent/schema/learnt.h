@@ -4,6 +4,7 @@
 #define SCHEMA_LEARNT_H
 
 #include "base/buffer.h"
+#include "event/sieve.h"
 #include "schema/event_source.h"
 #include "schema/map_store.h"
 #include "schema/schema_store.h"
@@ -47,6 +48,9 @@ void learnt_init(struct learnt *learnt);
 void learnt_deinit(struct learnt *learnt);
 
 void learnt_observe(struct learnt *learnt, const struct event *event);
+
+/* Adds the events without extended data that learnt_observe reads. */
+void learnt_add_interest(struct sieve *sieve);
 
 /* Each returns NULL if there is none. */
 const struct schema *learnt_find_embedded(const struct learnt *learnt, struct schema_key key);

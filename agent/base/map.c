@@ -98,7 +98,7 @@ void *map_find(const struct map *map, const void *key, size_t length)
     if (map->count == 0) {
         return NULL;
     }
-    uint32_t hash = (uint32_t)hash_bytes(&map->key, key, length);
+    uint32_t hash = (uint32_t)hash_quickly(&map->key, key, length);
     for (struct map_entry *entry = *bucket_of(map, hash); entry != NULL; entry = entry->chain) {
         if (entry->hash == hash && entry->key_length == length &&
             memcmp(key_of(map, entry), key, length) == 0) {
@@ -117,7 +117,7 @@ void *map_insert(struct map *map, const void *key, size_t length)
     if (entry == NULL) {
         return NULL;
     }
-    entry->hash = (uint32_t)hash_bytes(&map->key, key, length);
+    entry->hash = (uint32_t)hash_quickly(&map->key, key, length);
     entry->key_length = (uint32_t)length;
     memcpy(key_of(map, entry), key, length);
     add_to_bucket(map, entry);

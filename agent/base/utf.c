@@ -2,6 +2,9 @@
 
 #include <stdbool.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/cursor.h"
 
@@ -58,10 +61,63 @@ static size_t character_size(const uint8_t *bytes, size_t length)
     return encoded_size(code) == size && code <= 0x10FFFF && !is_surrogate(code) ? size : 0;
 }
 
+#ifdef __SSE2__
+enum { BLOCK_UNITS = 8 };
+
+static inline __m128i load_block(const uint8_t *bytes)
+{
+    return _mm_loadu_si128((const void *)bytes);
+}
+
+/* Converts a start of the text that is all ASCII, and returns its length. The last block overlaps
+ * the one before. */
+static inline size_t narrow_blocks(char *out, const uint8_t *bytes, size_t units)
+{
+    size_t done = 0;
+    while (done < units && units >= BLOCK_UNITS) {
+        size_t at = units - done < BLOCK_UNITS ? units - BLOCK_UNITS : done;
+        __m128i block = load_block(bytes + 2 * at);
+        /* Saturation turns every other unit into a byte that is 0 or has its top bit set. */
+        __m128i narrow = _mm_packus_epi16(block, block);
+        if (_mm_movemask_epi8(_mm_cmpgt_epi8(narrow, _mm_setzero_si128())) != 0xFFFF) {
+            break;
+        }
+        _mm_storel_epi64((void *)(out + at), narrow);
+        done = at + BLOCK_UNITS;
+    }
+    return done;
+}
+
+/* The bytes before the first zero unit, or else those of all whole blocks. */
+static inline size_t measure_blocks(const uint8_t *bytes, size_t size)
+{
+    size_t at = 0;
+    for (; at + sizeof(__m128i) <= size; at += sizeof(__m128i)) {
+        int zeros = _mm_movemask_epi8(_mm_cmpeq_epi16(load_block(bytes + at), _mm_setzero_si128()));
+        if (zeros != 0) {
+            return at + (size_t)__builtin_ctz((unsigned)zeros);
+        }
+    }
+    return at;
+}
+#else
+#define narrow_blocks(out, bytes, units) 0
+#define measure_blocks(bytes, size) 0
+#endif
+
+size_t utf16_size(const uint8_t *bytes, size_t size)
+{
+    size_t at = measure_blocks(bytes, size);
+    while (at + 2 <= size && load_u16le(bytes + at) != 0) {
+        at += 2;
+    }
+    return at;
+}
+
 size_t utf8_from_utf16le(char *out, size_t capacity, const uint8_t *bytes, size_t units)
 {
-    size_t length = 0;
-    for (size_t i = 0; i < units && length < capacity; i++) {
+    size_t length = narrow_blocks(out, bytes, units < capacity ? units : capacity);
+    for (size_t i = length; i < units && length < capacity; i++) {
         uint32_t code = load_u16le(bytes + 2 * i);
         if (code - 1 < 0x7F) {
             out[length++] = (char)code;

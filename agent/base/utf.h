@@ -13,6 +13,9 @@ enum { UTF8_MAX_GROWTH = 3 };
 size_t utf8_from_utf16le(char *out, size_t capacity, const uint8_t *bytes, size_t units);
 size_t utf8_repair(char *out, size_t capacity, const uint8_t *bytes, size_t length);
 
+/* The bytes of UTF-16 text before its terminator, or those of all whole units. */
+size_t utf16_size(const uint8_t *bytes, size_t size);
+
 /* The length of the longest start of `bytes` that needs no repair. */
 size_t utf8_valid_length(const uint8_t *bytes, size_t length);
 

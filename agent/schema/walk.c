@@ -1,5 +1,6 @@
 #include "schema/walk.h"
 
+#include "base/utf.h"
 #include "schema/sid.h"
 
 static const uint8_t type_sizes[FIELD_IN_STRUCT + 1] = {
@@ -292,9 +293,5 @@ size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit)
         const uint8_t *end = memchr(bytes, 0, size);
         return end == NULL ? size : (size_t)(end - bytes);
     }
-    size_t length = 0;
-    while (length + 2 <= size && load_u16le(bytes + length) != 0) {
-        length += 2;
-    }
-    return length;
+    return utf16_size(bytes, size);
 }

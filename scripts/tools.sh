@@ -18,6 +18,7 @@ tools_of() {
     build) echo cc:gcc,libc6-dev cmake:cmake ninja:ninja-build protoc-c:protobuf-c-compiler ;;
     windows) echo x86_64-w64-mingw32-gcc:gcc-mingw-w64-x86-64-win32 ;;
     package) echo python3:python3 wixl:wixl msibuild:msitools osslsigncode:osslsigncode ;;
+    bench) echo valgrind:valgrind /usr/bin/time:time ;;
     format) echo python3:python3 clang-format:clang-format ;;
     lint) echo clang-tidy:clang-tidy shellcheck:shellcheck flake8:python3-flake8 ;;
     test)

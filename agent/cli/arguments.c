@@ -128,10 +128,13 @@ static bool check_format(const struct command *command, struct invocation *invoc
 /* Whether reading `trace` reads `path`. If that cannot be told, it is taken to. */
 static bool is_read_with(const char *path, const char *trace)
 {
-    struct buffer companion = {0};
-    bool is_read = file_is_same(path, trace) || !companion_find(trace, &companion) ||
-                   (companion.length > 0 && file_is_same(path, companion.data));
-    buffer_deinit(&companion);
+    bool is_read = file_is_same(path, trace);
+    for (int kind = 0; !is_read && kind < COMPANION_COUNT; kind++) {
+        struct buffer companion = {0};
+        is_read = !companion_find(trace, (enum companion)kind, &companion) ||
+                  (companion.length > 0 && file_is_same(path, companion.data));
+        buffer_deinit(&companion);
+    }
     return is_read;
 }
 

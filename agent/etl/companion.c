@@ -58,7 +58,7 @@ static void search_folder(const char *wanted, struct buffer *found)
     buffer_deinit(&folder);
 }
 
-bool companion_find(const char *path, struct buffer *found)
+bool companion_find(const char *path, enum companion kind, struct buffer *found)
 {
     size_t stem = strlen(path) - suffix_length(path);
     if (path[stem] == '\0') {
@@ -66,7 +66,7 @@ bool companion_find(const char *path, struct buffer *found)
     }
     struct buffer wanted = {0};
     buffer_append(&wanted, path, stem);
-    buffer_printf(&wanted, ".kernel%s", path + stem);
+    buffer_printf(&wanted, ".kernel%s%s", kind == COMPANION_RUNDOWN ? "Rundown" : "", path + stem);
     if (wanted.failed) {
         found->failed = true;
     } else if (can_open(wanted.data)) {

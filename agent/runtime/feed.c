@@ -16,10 +16,10 @@ struct path_list {
     size_t count;
 };
 
-static bool add_companion(struct path_list *list, const char *path)
+static bool add_companion(struct path_list *list, const char *path, enum companion kind)
 {
     struct buffer found = {0};
-    bool ok = companion_find(path, &found);
+    bool ok = companion_find(path, kind, &found);
     bool is_new = ok && found.length > 0;
     for (size_t i = 0; is_new && i < list->count; i++) {
         is_new = !file_is_same(list->paths[i], found.data);
@@ -35,13 +35,14 @@ static bool add_companion(struct path_list *list, const char *path)
 
 static bool list_paths(struct path_list *list, const char *const *paths, size_t count)
 {
-    list->paths = arena_array(&list->arena, 2 * count + 1, sizeof *list->paths);
+    list->paths = arena_array(&list->arena, (1 + COMPANION_COUNT) * count + 1, sizeof *list->paths);
     bool ok = list->paths != NULL;
     for (; ok && list->count < count; list->count++) {
         list->paths[list->count] = paths[list->count];
     }
     for (size_t i = 0; ok && i < count && count <= ETL_SOURCE_MAX_FILES; i++) {
-        ok = !file_exists(paths[i]) || add_companion(list, paths[i]);
+        ok = !file_exists(paths[i]) || (add_companion(list, paths[i], COMPANION_KERNEL) &&
+                                        add_companion(list, paths[i], COMPANION_RUNDOWN));
     }
     return ok;
 }

@@ -121,7 +121,8 @@ def check_mode(block, file):
     require("%d" in file or not mode & 0x8, 87, "the file name lacks %d")
     require(file or mode & 0x500, 161, "the session has neither a file nor a real-time mode")
     require(file or not mode & 0xB, 161, "a file mode has no file")
-    require(not mode & 0xC24, 50, "this mode is not simulated")
+    require(not (file and mode & 0x400), 87, "a buffering session has no file")
+    require(not mode & 0x824, 50, "this mode is not simulated")
 
 
 def parse_filter(kind, data):

@@ -11,9 +11,9 @@ from etwsim_arguments import (TRACED_GUID, Call, Refusal, check_mode, name_fits,
                               read_parameters, require, write_block)
 from etwsim_events import (CLASSIC, KNOWN_STACK_HOOKS, guid_text, kernel_event, pack_record,
                            selector, wide)
-from etwsim_files import LogFile
-from etwsim_kernel import (COUNTERS, INDEPENDENT, KERNEL_LOGGER, KERNEL_LOGGER_GUID, PROFILE,
-                           REAL_TIME, Consumer, Enable, Session, describe_hooks)
+from etwsim_files import LogFile, save_ring
+from etwsim_kernel import (BUFFERING, COUNTERS, INDEPENDENT, KERNEL_LOGGER, KERNEL_LOGGER_GUID,
+                           PROFILE, REAL_TIME, Consumer, Enable, Session, describe_hooks)
 from etwsim_link import BadPointer
 
 U32 = 0xFFFFFFFF
@@ -130,7 +130,9 @@ class Calls:
         control = dict(enumerate(["query", "stop", "update", "flush"])).get(code & U32)
         call.entry.update(handle=handle, name=name, control=control,
                           session=name or self._name_of(handle))
-        block, _ = read_block(call, address, from_query=control == "update")
+        block, file = read_block(call, address, from_query=control == "update")
+        if control == "flush" and file:
+            call.entry["file"] = file
         if control == "update":
             call.entry.update(flags=block.flags, mode=block.mode, flush_timer=block.flush_timer,
                               max_buffers=block.max_buffers)
@@ -142,6 +144,9 @@ class Calls:
             self.kernel.stop(session)
         elif control == "update":
             self._update(call, session, block)
+        elif control == "flush" and file:
+            require(session.mode & BUFFERING, 87, "only a buffering session is flushed to a file")
+            save_ring(session, file)
         elif control == "flush":
             session.flush()
         fitted = write_block(call, address, block, session)
@@ -155,6 +160,8 @@ class Calls:
         self._check_flags(call, session, block.flags)
         call.expect(block.mode & REAL_TIME or not session.mode & REAL_TIME,
                     "the update turns real-time delivery off")
+        require(not (block.mode & REAL_TIME and session.mode & BUFFERING), 87,
+                "a buffering session cannot deliver in real time")
         session.mode = session.mode & ~REAL_TIME | block.mode & REAL_TIME
         session.flush_timer = block.flush_timer or session.flush_timer
         session.set_maximum(block.max_buffers or session.max_buffers)

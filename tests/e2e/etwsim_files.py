@@ -110,3 +110,19 @@ class LogFile:
     def close(self):
         clock = self._session.kernel.clock
         self._write_header(end_time=clock.filetime(clock.now()))
+
+
+def save_ring(session, name):
+    """A flush of a buffering session that names a file. The header has the time of the flush, so it
+    is newer than every event."""
+    require(len(wide(name)) <= 2050, 161, "the file's name has over 1024 characters")
+    buffers = [*session.ring, *((cpu, events) for cpu, (_, events) in session.filling.items())]
+    file = LogFile(session, name, 0)
+    room = session.kernel.settings.disk_bytes // (session.buffer_kb * 1024) - 1
+    for cpu, events in buffers[:max(room, 0)]:
+        file.write(cpu, events)
+    require(len(buffers) <= room, 112)
+    file.close()
+    if not session.kernel.settings.saving_keeps_ring:
+        session.ring.clear()
+        session.filling.clear()

@@ -14,7 +14,7 @@ from etwsim_events import (BITS_64, CLASS_NAMES, CLASSES, CLASSIC, FLAGS, LOSS_N
 from etwsim_schemas import Schemas
 
 REAL_TIME, PAGED, SYSTEM_LOGGER, INDEPENDENT = 0x100, 0x1000000, 0x2000000, 0x8000000
-SHARED_BUFFERS = 0x10000000
+BUFFERING, SHARED_BUFFERS = 0x400, 0x10000000
 PROFILE, NO_SYSCONFIG = 0x1000000, 0x10000000
 KERNEL_LOGGER = "nt kernel logger"
 RESERVED_LOGGERS = (KERNEL_LOGGER, "circular kernel context logger")
@@ -68,6 +68,7 @@ class Settings:
     stack_filter_before_1709: bool = False
     other_stack_hooks: bool = True
     unregistered_level_update_fails: bool = True
+    saving_keeps_ring: bool = True  # Otherwise a flush to a file empties a buffering session.
 
 
 Registration = collections.namedtuple("Registration", "pid kernel legacy exe")
@@ -187,6 +188,7 @@ class Session:
         self.counters = dict.fromkeys(COUNTERS, 0)
         self.filling = {}  # CPU: [bytes used, events]
         self.backlog = collections.deque()
+        self.ring = collections.deque()  # In buffering mode, the full buffers: (CPU, events).
         self.consumers = []
         self.notices = []
         self.last_flush = kernel.clock.now()
@@ -215,10 +217,13 @@ class Session:
         return self.min_buffers <= self.room_for_buffers()
 
     def set_maximum(self, maximum):
+        if self.mode & BUFFERING:
+            maximum = 0  # A ring has its minimum, and never grows.
         self.max_buffers = max(min(maximum, self.room_for_buffers()), self.buffers)
 
     def buffers_in_use(self):
-        return len(self.filling) + max((len(each.queue) for each in self.consumers), default=0)
+        queued = max((len(each.queue) for each in self.consumers), default=0)
+        return len(self.filling) + len(self.ring) + queued
 
     def statistics(self):
         wrap = self.kernel.settings.counters_wrap
@@ -289,6 +294,8 @@ class Session:
         self.kernel.accepted[selector(event)] += 1
 
     def _take_buffer(self, cpu):
+        if self.ring and self.buffers_in_use() >= self.max_buffers:
+            self.ring.popleft()  # What a ring overwrites does not count as lost.
         in_use = self.buffers_in_use()
         if in_use >= self.max_buffers or len(self.backlog) >= self.kernel.settings.backlog_buffers:
             return False
@@ -298,6 +305,9 @@ class Session:
 
     def _send(self, cpu):
         _, events = self.filling.pop(cpu, (0, []))
+        if self.mode & BUFFERING:
+            self.ring.append((cpu, events))
+            return
         now = self.kernel.clock.now()
         if self.file and events:
             self.file.write(cpu, events)
@@ -312,7 +322,10 @@ class Session:
             self.kernel.lock.notify_all()
 
     def flush(self):
-        """The CPU whose events are newest goes first, for the worst inversions."""
+        """The CPU whose events are newest goes first, for the worst inversions. A ring has
+        nowhere to deliver to."""
+        if self.mode & BUFFERING:
+            return
         order = sorted(self.filling, key=lambda cpu: -self.filling[cpu][1][0].stamp)
         for cpu in order or ([0] if self.notices else []):
             self._send(cpu)

@@ -19,6 +19,10 @@ struct engine_options {
     const struct timeline *timeline;
     struct span_batch *spans;
     struct log_batch *logs;
+    /* Asks the flight recorder to save, for the named rule. Returns the path that the file will
+     * have, valid until the next call, or NULL. Without the hook, `capture` does nothing. */
+    const char *(*capture)(void *context, const char *pack, const char *rule);
+    void *capture_context;
 };
 
 struct engine;

@@ -74,16 +74,22 @@ void engine_log(struct engine *engine, struct eval *eval, const struct rule *rul
                 const struct schema *schema)
 {
     const struct subject *subject = &eval->subject;
-    if (engine->options.logs == NULL || !eval_condition(eval, rule->condition) ||
+    bool may_capture = rule->capture != NULL && engine->options.capture != NULL;
+    if ((engine->options.logs == NULL && !may_capture) || !eval_condition(eval, rule->condition) ||
         !engine_is_first(engine, eval, rule)) {
         return;
     }
-    if (!token_bucket_take(&engine->log_rates[rule->log->index], subject->now_ns)) {
+    const char *capture = engine_capture(engine, eval, rule);
+    if (engine->options.logs == NULL) {
+        return;
+    }
+    if (!token_bucket_take(&engine->log_rates[rule->log->index], subject->now_ns) &&
+        capture == NULL) {
         engine_skip(engine, rule, SKIP_RATE_LIMIT);
         return;
     }
     struct attribute attributes[ENGINE_MAX_ATTRIBUTES + MAX_HEADER_ATTRIBUTES];
-    size_t count = engine_read_attributes(eval, rule, attributes);
+    size_t count = engine_read_attributes(eval, rule, capture, attributes);
     attributes[count++] = (struct attribute){"etw.process.id", id_or_null(subject->pid)};
     count += subject->event == NULL ? 0 : put_header(subject->event, schema, attributes + count);
     struct log_record record = {

@@ -1,4 +1,6 @@
 /* engine_rules.c: runs metrics and table steps. */
+#include <string.h>
+
 #include "rules/engine_state.h"
 #include "rules/loader.h"
 
@@ -59,7 +61,16 @@ void engine_measure(struct engine *engine, struct eval *eval, const struct rule 
     }
 }
 
-size_t engine_read_attributes(struct eval *eval, const struct rule *rule,
+const char *engine_capture(const struct engine *engine, struct eval *eval, const struct rule *rule)
+{
+    const struct engine_options *options = &engine->options;
+    if (options->capture == NULL || rule->capture == NULL || !eval_condition(eval, rule->capture)) {
+        return NULL;
+    }
+    return options->capture(options->capture_context, rule->pack->name, rule->ledger->name);
+}
+
+size_t engine_read_attributes(struct eval *eval, const struct rule *rule, const char *capture,
                               struct attribute attributes[ENGINE_MAX_ATTRIBUTES])
 {
     struct value values[CELLS_MAX_VALUES];
@@ -70,6 +81,10 @@ size_t engine_read_attributes(struct eval *eval, const struct rule *rule,
     }
     if (slots_find(rule->slots, ERROR_ATTRIBUTE) < 0) {
         attributes[count++] = (struct attribute){ERROR_ATTRIBUTE, stored_form(eval->subject.error)};
+    }
+    if (capture != NULL && slots_find(rule->slots, RULE_CAPTURE_ATTRIBUTE) < 0) {
+        attributes[count++] =
+            (struct attribute){RULE_CAPTURE_ATTRIBUTE, value_str(capture, strlen(capture))};
     }
     return count;
 }

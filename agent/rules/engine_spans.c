@@ -64,11 +64,14 @@ static const struct span_record *sample(struct engine *engine, struct eval *eval
 {
     const struct rule *rule = def->ending->rule;
     const struct subject *subject = &eval->subject;
+    /* The span that names a capture is always exported, or nobody would learn of the file. */
+    const char *capture = rule->capture == NULL ? NULL : engine_capture(engine, eval, rule);
     if (!def->is_traced || engine->options.spans == NULL ||
-        !eval_condition(eval, rule->condition)) {
+        (capture == NULL && !eval_condition(eval, rule->condition))) {
         return NULL;
     }
-    if (!token_bucket_take(&engine->spans[def->index].trace_rate, subject->now_ns)) {
+    if (!token_bucket_take(&engine->spans[def->index].trace_rate, subject->now_ns) &&
+        capture == NULL) {
         engine_skip(engine, rule, SKIP_RATE_LIMIT);
         return NULL;
     }
@@ -82,7 +85,7 @@ static const struct span_record *sample(struct engine *engine, struct eval *eval
         .failed = subject->error.type != VALUE_NULL,
         .end_unix_ns = timeline_export(engine->options.timeline, subject->now_ns),
         .attributes = attributes,
-        .attribute_count = engine_read_attributes(eval, rule, attributes),
+        .attribute_count = engine_read_attributes(eval, rule, capture, attributes),
     };
     record.start_unix_ns = timestamp_subtract(record.end_unix_ns, subject->duration.i);
     const struct span_ids *ids = make_ids(engine, def, span);

@@ -71,9 +71,12 @@ bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule
 void engine_measure(struct engine *engine, struct eval *eval, const struct rule *rule,
                     bool only_weigh);
 
-/* Evaluates `attributes`, and adds a span's error. Returns their number. */
-enum { ENGINE_MAX_ATTRIBUTES = CELLS_MAX_VALUES + 1 };
-size_t engine_read_attributes(struct eval *eval, const struct rule *rule,
+/* The file that the rule's `capture` has the flight recorder save, or NULL. */
+const char *engine_capture(const struct engine *engine, struct eval *eval, const struct rule *rule);
+
+/* Evaluates `attributes`, and adds a span's error and any capture. Returns their number. */
+enum { ENGINE_MAX_ATTRIBUTES = CELLS_MAX_VALUES + 2 };
+size_t engine_read_attributes(struct eval *eval, const struct rule *rule, const char *capture,
                               struct attribute attributes[ENGINE_MAX_ATTRIBUTES]);
 
 /* Runs each of a list of metrics and logs. */

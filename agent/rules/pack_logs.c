@@ -33,8 +33,9 @@ static bool check_attributes(struct loader *loader, const struct node *attribute
 
 static bool read_entry(struct loader *loader, struct pack *pack, const struct node *entry)
 {
-    static const char *const keys[] = {"log",  "help",       "from", "if",     "once", "severity",
-                                       "body", "attributes", "rate", "parent", NULL};
+    static const char *const keys[] = {"log",  "help",     "from",    "if",
+                                       "once", "severity", "body",    "attributes",
+                                       "rate", "parent",   "capture", NULL};
     const struct node *name =
         loader_check_keys(loader, entry, keys) ? node_require(entry, "log", loader->err) : NULL;
     if (name == NULL || pack_disables(pack, name->text)) {
@@ -55,6 +56,8 @@ static bool read_entry(struct loader *loader, struct pack *pack, const struct no
            loader_keep(loader, pack_read_rate(loader, pack, entry, &log->rate)) &&
            rule_read_trigger(loader, rule) &&
            loader_keep(loader, expr_parse(loader, rule, node_get(entry, "body"), &rule->body)) &&
+           loader_keep(loader,
+                       expr_parse(loader, rule, node_get(entry, "capture"), &rule->capture)) &&
            loader_keep(loader, rule_read_parent(loader, rule, entry, &rule->parent)) &&
            check_attributes(loader, node_get(entry, "attributes")) &&
            rule_read_attributes(loader, rule, entry, &log->attributes);

@@ -74,9 +74,12 @@ static bool read_ending(struct loader *loader, struct span_def *span)
     *itself = (struct selector){.kind = SELECT_STOPPED_SPANS, .node = span->node, .span = span};
     rule->selectors = itself;
     rule->span = span;
-    return loader_keep(loader,
-                       expr_parse(loader, rule, node_get(span->node, "error"), &span->error)) &&
-           (trace == NULL || read_trace(loader, rule, trace)) &&
+    bool ok = loader_keep(loader,
+                          expr_parse(loader, rule, node_get(span->node, "error"), &span->error)) &&
+              loader_keep(loader, expr_parse(loader, rule, node_get(span->node, "capture"),
+                                             &rule->capture));
+    span->is_read |= rule_can_capture(rule);
+    return ok && (trace == NULL || read_trace(loader, rule, trace)) &&
            rule_subscribe(loader, rule, &span->variables, &span->ending);
 }
 
@@ -94,8 +97,9 @@ static bool check_parts(struct loader *loader, const struct span_def *span)
 
 static bool read_span(struct loader *loader, struct span_def *span)
 {
-    static const char *const keys[] = {"key",  "timeout", "max",   "overlap", "start", "update",
-                                       "stop", "drop",    "error", "parent",  "trace", NULL};
+    static const char *const keys[] = {"key",    "timeout", "max",  "overlap", "start",
+                                       "update", "stop",    "drop", "error",   "parent",
+                                       "trace",  "capture", NULL};
     static const char *const overlaps[] = {"replace", "queue", NULL};
     const struct node *node = span->node;
     const struct pack *pack = span->pack;

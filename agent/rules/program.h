@@ -264,6 +264,12 @@ struct rule {
     struct rule *next;
 };
 
+/* False also if a param makes its `capture` false. */
+bool rule_can_capture(const struct rule *rule);
+
+/* Names the flight recorder's file on the span or log record that had it saved. */
+#define RULE_CAPTURE_ATTRIBUTE "etw.capture.file"
+
 struct ruleset {
     struct arena arena;
     struct findings *findings; /* As in the request; only while loading. */

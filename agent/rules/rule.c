@@ -187,6 +187,11 @@ static bool is_never_true(const struct expr *condition)
     return condition != NULL && condition->kind == EXPR_CONSTANT && condition->constant.u == 0;
 }
 
+bool rule_can_capture(const struct rule *rule)
+{
+    return rule->capture != NULL && !is_never_true(rule->capture);
+}
+
 bool rule_is_switched_off(const struct rule *rule)
 {
     return is_never_true(rule->condition);

@@ -102,8 +102,8 @@ static bool read_exporters(struct config *config, const struct node *node, struc
 
 bool config_load(struct config *config, const char *path, struct error *err)
 {
-    static const char *const keys[] = {"packs",  "manifests", "tmf",       "sessions",
-                                       "limits", "resource",  "exporters", NULL};
+    static const char *const keys[] = {"packs",    "manifests", "tmf",      "sessions", "limits",
+                                       "resource", "exporters", "recorder", NULL};
     struct findings *findings = config->findings;
     struct node *root = document_read(&config->arena, path, true, findings, err);
     if (node_get(root, "pack") != NULL && node_get(root, "providers") != NULL) {
@@ -119,6 +119,8 @@ bool config_load(struct config *config, const char *path, struct error *err)
            findings_keep(findings,
                          entry_read_pairs(node_get(root, "resource"), config->resource,
                                           &config->resource_count, err),
+                         err) &&
+           findings_keep(findings, config_recorder_read(config, node_get(root, "recorder"), err),
                          err) &&
            read_exporters(config, node_get(root, "exporters"), err);
 }

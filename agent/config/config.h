@@ -7,6 +7,7 @@
 #include "config/log_file.h"
 #include "config/otlp.h"
 #include "config/prometheus.h"
+#include "config/recorder.h"
 #include "rules/coverage.h"
 
 enum { CONFIG_MAX_MANIFESTS = 256, CONFIG_MAX_SETTINGS = 256 };
@@ -45,6 +46,7 @@ struct config {
     struct config_prometheus prometheus;
     struct config_otlp otlp;
     struct config_log_file log_file;
+    struct config_recorder recorder;
 };
 
 void config_init(struct config *config);

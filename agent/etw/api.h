@@ -73,6 +73,9 @@ uint32_t etw_start(const char *name, const struct etw_session *settings, uint64_
 /* Only ETW_UPDATE reads `session`. Each fills it, on ETW_OK and on ETW_MORE_DATA. */
 uint32_t etw_control(const char *name, enum etw_control control, struct etw_session *session);
 
+/* Writes what a session of ETW_MODE_BUFFERING holds to a file, by its full path. */
+uint32_t etw_save(const char *name, const char *path);
+
 /* Visits the running sessions that the caller may query. The visitor may stop them. */
 typedef void etw_session_visitor(void *context, const char *name,
                                  const struct etw_session *session);

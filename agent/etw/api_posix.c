@@ -24,6 +24,12 @@ uint32_t etw_list(etw_session_visitor *visit, void *context)
     return ETW_NOT_SUPPORTED;
 }
 
+uint32_t etw_save(const char *name, const char *path)
+{
+    (void)name, (void)path;
+    return ETW_NOT_SUPPORTED;
+}
+
 uint32_t etw_set_kernel_stacks(uint64_t handle, const struct kernel_stack_event *events,
                                size_t count)
 {

@@ -56,12 +56,16 @@ bool recorder_start(struct recorder *recorder, const struct catalog *catalog, st
     for (size_t i = 0; i < provider_count(recorder); i++) {
         struct provider_state *provider = &recorder->providers[i];
         provider->wanted = &recorder->options.subscription->providers[i];
-        provider->needs_manifest = !catalog_describes_provider(catalog, &provider->wanted->guid);
+        provider->needs_manifest =
+            catalog != NULL && !catalog_describes_provider(catalog, &provider->wanted->guid);
         provider_reset(provider);
     }
     describe(recorder);
-    uint32_t code = ownership_start(SESSION_ROLE_RECORD, recorder->options.name, &recorder->run,
+    uint32_t code = ownership_start(recorder->options.role, recorder->options.name, &recorder->run,
                                     &recorder->handle, err);
+    if (code != ETW_OK && recorder->file_mode == ETW_MODE_BUFFERING) {
+        return error_wrap(err, "cannot start session '%s'", recorder->options.name);
+    }
     if (code != ETW_OK) {
         error_append(err, "%s",
                      code == ETW_ACCESS_DENIED ? ". Or else it may not write to that folder" : "");
@@ -119,7 +123,7 @@ bool recorder_stop(struct recorder *recorder)
     }
     struct etw_session last;
     if (recorder->is_running &&
-        ownership_stop(SESSION_ROLE_RECORD, recorder->options.name, &last)) {
+        ownership_stop(recorder->options.role, recorder->options.name, &last)) {
         /* The logger's thread may be gone from this reading, which is still of the same run. */
         last.handle = recorder->run.handle;
         last.thread_id = recorder->run.thread_id;

@@ -1,5 +1,5 @@
-/* recorder.h: one session that Windows writes to a file. The caller holds the lock of
- * SESSION_ROLE_RECORD. One thread. */
+/* recorder.h: one session that Windows writes to a file, or keeps as a ring in memory. The caller
+ * holds the lock of its role. One thread. */
 #ifndef ETW_RECORDER_H
 #define ETW_RECORDER_H
 
@@ -12,7 +12,7 @@
 struct recorder {
     /* The owner sets these, and zeroes the rest. */
     struct session_options options;
-    const char *path; /* Absolute, and with %d for ETW_MODE_NEW_FILE. */
+    const char *path; /* Absolute, with %d for ETW_MODE_NEW_FILE; "" for ETW_MODE_BUFFERING. */
     uint32_t file_mode;
     uint32_t max_file_mib;
 
@@ -24,7 +24,8 @@ struct recorder {
     struct totals totals;
 };
 
-/* Call recorder_deinit also after a failure. */
+/* `catalog` may be NULL if the subscription's ids already have those of EventSource manifests.
+ * Call recorder_deinit also after a failure. */
 bool recorder_start(struct recorder *recorder, const struct catalog *catalog, struct error *err);
 
 /* Reads the statistics and retries what has failed. Returns whether the session still runs. */

@@ -140,6 +140,20 @@ uint32_t etw_control(const char *name, enum etw_control control, struct etw_sess
     return code;
 }
 
+uint32_t etw_save(const char *name, const char *path)
+{
+    WCHAR wide[NAME_UNITS];
+    if (!widen(name, wide)) {
+        return ETW_INVALID_PARAMETER;
+    }
+    struct block block;
+    block_init(&block, true);
+    if (!widen(path, block.file)) {
+        return ETW_BAD_PATH;
+    }
+    return ControlTraceW(0, wide, &block.properties, EVENT_TRACE_CONTROL_FLUSH);
+}
+
 static void visit_block(const struct block *block, etw_session_visitor *visit, void *context)
 {
     char name[ETW_PATH_SIZE];

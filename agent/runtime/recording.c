@@ -32,6 +32,7 @@ static void add(struct recording *recording, const struct session_options *sessi
     recorder->options = *session;
     recorder->options.name = is_kernel ? "etwmeter-record-kernel" : "etwmeter-record";
     recorder->options.is_system_logger = is_kernel;
+    recorder->options.role = SESSION_ROLE_RECORD;
     recorder->path = recording->count++ == 0 ? recording->paths.main : recording->paths.kernel;
     recorder->file_mode = modes[recording->options->mode];
     recorder->max_file_mib = recording->options->max_file_mib;

@@ -98,23 +98,29 @@ static bool read_keywords(const char *text, struct provider_subscription *provid
     return true;
 }
 
-static bool add_provider(struct selection *selection, const char *value, bool has_stacks,
-                         struct catalog *catalog, struct error *err)
+bool selection_read_provider(struct arena *arena, const char *value, bool has_stacks,
+                             struct catalog *catalog, struct provider_subscription *provider,
+                             struct error *err)
 {
-    char *name = arena_strdup(&selection->arena, value);
+    char *name = arena_strdup(arena, value);
     if (name == NULL) {
         return error_no_memory(err);
     }
     char *keywords = split(name, ':');
     const char *level = split(keywords, ':');
+    *provider = (struct provider_subscription){
+        .name = name, .is_enabled = true, .wants_tracelogging = true, .has_all_stacks = has_stacks};
+    memset(&provider->ids, 0xFF, sizeof provider->ids);
+    return resolve(catalog, provider, err) && read_level(level, &provider->level, err) &&
+           read_keywords(keywords, provider, err);
+}
+
+static bool add_provider(struct selection *selection, const char *value, bool has_stacks,
+                         struct catalog *catalog, struct error *err)
+{
     struct session_subscription *user = &selection->user;
     struct provider_subscription *provider = &user->providers[user->provider_count];
-    provider->name = name;
-    provider->is_enabled = true;
-    provider->wants_tracelogging = true;
-    provider->has_all_stacks = has_stacks;
-    memset(&provider->ids, 0xFF, sizeof provider->ids);
-    if (!resolve(catalog, provider, err)) {
+    if (!selection_read_provider(&selection->arena, value, has_stacks, catalog, provider, err)) {
         return false;
     }
     for (size_t i = 0; i < user->provider_count; i++) {
@@ -123,7 +129,7 @@ static bool add_provider(struct selection *selection, const char *value, bool ha
         }
     }
     user->provider_count++;
-    return read_level(level, &provider->level, err) && read_keywords(keywords, provider, err);
+    return true;
 }
 
 static bool read_groups(struct arena *arena, const char *value, uint32_t *flags, struct error *err)

@@ -26,6 +26,11 @@ struct selection {
 bool selection_init(struct selection *selection, const struct selection_request *request,
                     struct catalog *catalog, struct error *err);
 
+/* Reads one NAME|GUID[:KEYWORDS[:LEVEL]]. The name is kept in `arena`. */
+bool selection_read_provider(struct arena *arena, const char *value, bool has_stacks,
+                             struct catalog *catalog, struct provider_subscription *provider,
+                             struct error *err);
+
 /* Accepts a zeroed one. */
 void selection_deinit(struct selection *selection);
 

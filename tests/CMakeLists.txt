@@ -15,6 +15,7 @@ foreach(source IN LISTS programs)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE support)
 endforeach()
+target_link_libraries(made_trace PRIVATE packtest)
 
 glob_sources(benchmarks bench/*_main.c)
 foreach(source IN LISTS benchmarks)

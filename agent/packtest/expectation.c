@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "packtest/spelling.h"
 
 enum { MAX_SHOWN_LINES = 24 };
 
@@ -142,6 +143,82 @@ static bool matches(const struct series_line *line, const struct series_line *wa
     return is_match;
 }
 
+static bool holds(const struct expectation *expectation, double sum, size_t count)
+{
+    return expectation->wants_absence ? count == 0
+                                      : (compare(sum, expectation->number) & expectation->orders);
+}
+
+/* Such a line fails if the value is misspelt. One that does not parse is its own test's error. */
+static bool demands_value(const struct node *node, const char *value)
+{
+    struct arena arena = {0};
+    struct error ignored;
+    struct expectation other = {.line = series_line_parse(&arena, node->text, &ignored)};
+    bool needs_series =
+        other.line != NULL && read_verdict(&other, &ignored) && !holds(&other, 0, 0);
+    bool found = false;
+    for (const struct series_label *label = needs_series ? other.line->labels : NULL; label != NULL;
+         label = label->next) {
+        found |= !label->is_negated && strcmp(label->value, value) == 0;
+    }
+    arena_deinit(&arena);
+    return found;
+}
+
+static bool is_vouched_for(const struct node *pack, const char *value)
+{
+    const struct node *tests = node_get(pack, "tests");
+    bool found = spelling_is_known(pack, value);
+    for (size_t i = 0; !found && i < node_list_count(tests); i++) {
+        const struct node *lines = node_get(node_list_item(tests, i), "expect");
+        for (size_t j = 0; !found && j < node_list_count(lines); j++) {
+            found = demands_value(node_list_item(lines, j), value);
+        }
+    }
+    return found;
+}
+
+/* A misspelt value matches nothing, and so would pass wherever nothing is expected. */
+static bool check_value(const struct node *pack, const struct outcome *outcome, const char *name,
+                        const struct series_label *label, struct error *err)
+{
+    struct suggestion nearest = suggestion_for(label->value);
+    for (const struct series_line *line = outcome->lines; line != NULL; line = line->next) {
+        const char *actual = series_line_label(line, label->key);
+        if (strcmp(actual, label->value) == 0) {
+            return true;
+        }
+        if (actual[0] != '\0' && strcmp(line->name, name) == 0) {
+            suggestion_offer(&nearest, actual);
+        }
+    }
+    if (is_vouched_for(pack, label->value)) {
+        return true;
+    }
+    error_set(
+        err, ERROR_KIND_USAGE,
+        "the line cannot fail: no rule, event or other line of the pack has the value '%.80s'",
+        label->value);
+    return suggestion_append(&nearest, err);
+}
+
+static bool check_values(const struct node *pack, const struct outcome *outcome,
+                         const struct expectation *expectation, struct error *err)
+{
+    const struct series_line *line = expectation->line;
+    if (pack == NULL || !holds(expectation, 0, 0) || text_starts_with(line->name, "etwmeter_")) {
+        return true;
+    }
+    bool ok = true;
+    for (const struct series_label *label = line->labels; ok && label != NULL;
+         label = label->next) {
+        ok = label->is_negated || strcmp(label->key, "le") == 0 ||
+             check_value(pack, outcome, line->name, label, err);
+    }
+    return ok;
+}
+
 void expectation_show_lines(const struct outcome *outcome, const char *name, struct buffer *out)
 {
     size_t count = 0;
@@ -169,8 +246,7 @@ static void judge(const struct node *node, const struct expectation *expectation
             count++;
         }
     }
-    if (expectation->wants_absence ? count == 0
-                                   : (compare(sum, expectation->number) & expectation->orders)) {
+    if (holds(expectation, sum, count)) {
         return;
     }
     size_t length = (size_t)(wanted->rest - wanted->text);
@@ -183,8 +259,8 @@ static void judge(const struct node *node, const struct expectation *expectation
     expectation_show_lines(outcome, wanted->name, misses);
 }
 
-bool expectation_check(const struct node *node, const struct outcome *outcome,
-                       struct buffer *misses, struct error *err)
+bool expectation_check(const struct node *node, const struct node *pack,
+                       const struct outcome *outcome, struct buffer *misses, struct error *err)
 {
     if (node->text[0] == '\0') {
         return node_fail(node, err,
@@ -194,7 +270,7 @@ bool expectation_check(const struct node *node, const struct outcome *outcome,
     struct arena arena = {0};
     struct expectation expectation = {.line = series_line_parse(&arena, node->text, err)};
     bool ok = expectation.line != NULL && check_names(outcome, expectation.line, err) &&
-              read_verdict(&expectation, err);
+              read_verdict(&expectation, err) && check_values(pack, outcome, &expectation, err);
     if (ok) {
         judge(node, &expectation, outcome, misses);
     }

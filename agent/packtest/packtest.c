@@ -97,13 +97,14 @@ static bool check_form(const struct node *test, struct error *err)
            node_fail(test, err, "the test expects nothing, so it cannot fail; add 'expect'");
 }
 
-static bool check_expectations(const struct node *expect, const struct outcome *outcome,
-                               struct buffer *misses, struct error *err)
+static bool check_expectations(const struct node *expect, const struct node *pack,
+                               const struct outcome *outcome, struct buffer *misses,
+                               struct error *err)
 {
     static const char skipped[] = "etwmeter_rule_skipped_total";
     bool ok = true;
     for (size_t i = 0; ok && i < node_list_count(expect); i++) {
-        ok = expectation_check(node_list_item(expect, i), outcome, misses, err);
+        ok = expectation_check(node_list_item(expect, i), pack, outcome, misses, err);
     }
     size_t length = misses->length;
     if (length > 0) {
@@ -130,7 +131,8 @@ static bool try_test(struct runner *runner, const struct ruleset *usual, const s
     const struct ruleset *set = needs_own_set ? own_set : usual;
     struct outcome outcome = {0};
     bool ok = set != NULL && trial_run(test, set, catalog, runner->config, &outcome, runner->err) &&
-              check_expectations(node_get(test, "expect"), &outcome, misses, runner->err);
+              check_expectations(node_get(test, "expect"), has_trace ? NULL : set->packs->root,
+                                 &outcome, misses, runner->err);
     outcome_deinit(&outcome);
     ruleset_destroy(own_set);
     catalog_destroy(own_catalog);

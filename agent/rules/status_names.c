@@ -1,6 +1,6 @@
 #include "rules/status_names.h"
 
-#include <stddef.h>
+#include <string.h>
 
 #include "base/compiler.h"
 
@@ -204,4 +204,20 @@ const char *status_names_nt(uint64_t code)
 const char *status_names_win32(uint64_t code)
 {
     return find(win32_errors, COUNT_OF(win32_errors), code);
+}
+
+static bool has_name(const struct status *statuses, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(statuses[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool status_names_has(const char *name)
+{
+    return has_name(nt_statuses, COUNT_OF(nt_statuses), name) ||
+           has_name(win32_errors, COUNT_OF(win32_errors), name);
 }

@@ -130,6 +130,11 @@ def test_comparisons_and_absence(run_case):
     (SALE, ["took_seconds 0"], "unknown metric 'took_seconds'"),
     (SALE, ["etwmeter_rule_skiped_total 0"], "did you mean 'etwmeter_rule_skipped_total'?"),
     (SALE, ['sold_total{iten="x"} 0'], "no label 'iten'; did you mean 'item'?"),
+    (SALE, ['sold_total{item="c"} 0'], "the line cannot fail"),
+    (SALE, ['sold_total{item="c"} absent', 'sold_total{item="c"} < 1'], "the line cannot fail"),
+    (ORDER, ['span:order{$kind="serve"} 0'], "value 'serve'; did you mean 'server'?"),
+    (ORDER, ['span:order{$kind="Server"} 0'], "the line cannot fail"),
+    (ORDER, ['span:order{error.type="STATUS_DISK_FUL"} 0'], "the line cannot fail"),
     (SALE, ["span:ordr 0"], "did you mean 'span:order'?"),
     (SALE, ['span:order{shop.pod="1"} 0'], "did you mean 'shop_pid'?"),
     (SALE, ["log:shop.not absent"], "did you mean 'log:shop.note'?"),
@@ -151,6 +156,13 @@ def test_comparisons_and_absence(run_case):
 def test_a_slip_is_an_error(run_case, events, lines, message):
     report = run_case(events, lines, expect=2)
     assert re.search(r"^ERROR shop: case\n  shop.yaml:\d+:\d+: .*" + re.escape(message), report)
+
+
+def test_a_value_that_could_occur_may_be_expected_not_to(run_case):
+    events = r"{from: s/1, Items: [{Name: 'C:\Dir\App.exe'}]}"
+    values = "app.exe", "Dir", "timeout", "STATUS_DISK_FULL", "404", ""
+    run_case(events, [f'span:order{{error.type="{value}"}} 0' for value in values])
+    run_case(events, ['sold_total{item="c"} 0', 'peers_total{ip="c"} 1'], expect=1)
 
 
 def test_a_trace_is_found_beside_its_pack(etwmeter, tmp_path, trace, expected):

@@ -71,6 +71,7 @@ tests:
       - windows_disk_operation_duration_seconds_count{system_device="1"} 2
       - process_disk_io_bytes_total{process_executable_name="unknown"} 512
       - system_disk_io_bytes_total absent
+      - system_disk_operations_total absent
 
   - name: the issuing thread is charged, not the one that the completion interrupted
     events:
@@ -82,6 +83,18 @@ tests:
       - {from: io/11, $version: 2, $tid: 80, TransferSize: 512}
     expect:
       - process_disk_io_bytes_total{process_executable_name="db.exe",disk_io_direction="write"} 4608
+
+  - name: an operation that completes after its process has gone is still charged to it
+    events:
+      - {from: kernel/Process/3, ProcessId: 8, ImageFileName: db.exe}
+      - {from: kernel/Thread/3, ProcessId: 8, TThreadId: 80}
+      - {from: kernel/Thread/2, ProcessId: 8, TThreadId: 80}
+      - {from: kernel/Process/2, ProcessId: 8}
+      - {from: io/11, $time: 1s, IssuingThreadId: 80, TransferSize: 4096}
+      - {from: io/11, $time: 10s, IssuingThreadId: 80, TransferSize: 512}
+    expect:
+      - process_disk_io_bytes_total{process_executable_name="db.exe"} 4096
+      - process_disk_io_bytes_total{process_executable_name="unknown"} 512
 
   - name: an operation that both providers report counts once
     params: {totals: true}

@@ -26,6 +26,7 @@ spans:
   second_attempt:
     key: *query
     timeout: 30s
+    max: 1024
     start: *first_attempt
     drop: {from: dns/3006}
     stop: *answer
@@ -103,6 +104,14 @@ tests:
       - {from: dns/3008, $time: 5ms, QueryName: a.test}
     until: 1m
     expect: *one_lookup
+
+  - name: a second attempt can fail
+    events:
+      - {from: dns/3006, QueryName: a.test}
+      - {from: dns/3008, QueryName: a.test, QueryStatus: 87}
+      - {from: dns/3008, QueryName: a.test, QueryStatus: 1460}
+    expect:
+      - dns_lookup_duration_seconds_count{error_type="ERROR_TIMEOUT"} 1
 
   - name: a missing name is an error, and a missing record type is none
     events:

@@ -39,6 +39,7 @@ metrics:
     from: rows/host_disk
     value: 1
     labels: {system.device: disk, windows.disk.model: model}
+    max: 256
 
   - gauge: windows.volume.info
     help: 1 for each volume and disk that holds a part of it.
@@ -48,6 +49,7 @@ metrics:
       system.device: disk
       system.filesystem.mountpoint: letter
       system.filesystem.type: format
+    max: 256
 
 tests:
   - name: memory is reported in MiB, and a second report replaces the first

@@ -143,6 +143,18 @@ tests:
       - span:winhttp{$name="HTTP",server.address="b.test",server.port="8080"} 1
       - span:winhttp 1
 
+  - name: a WinHTTP failure has its name, and a closed WinINet request is not measured
+    events:
+      - {from: webio/17, Request: 1, Method: GET, URI: "https://a.test/"}
+      - {from: webio/133, Request: 1, Error: 997}
+      - {from: webio/133, $time: 1s, Request: 1, Error: 12175}
+      - {from: inet/200, HINTERNET: 12}
+      - {from: inet/105, HINTERNET: 12}
+      - {from: inet/202, Handle: 12, Error: 12017}
+    expect:
+      - http_client_request_duration_seconds_count 1
+      - http_client_request_duration_seconds_sum{error_type="ERROR_WINHTTP_SECURE_FAILURE"} 1
+
   - name: a request that never ends is no failure
     events:
       - {from: webio/17, Request: 1, Method: GET, URI: "https://a.test/"}

@@ -20,7 +20,8 @@ tables:
     max: 16384
     ttl: 5m
     put: {from: http/1, if: RequestId != 0, key: RequestId, set: {activity: $related}}
-    delete: {from: http/10-15|64|65, key: RequestId}
+    # Version 0 of the cache's events has no id, and leaves its row to `ttl`.
+    delete: {from: http/10-17|64|65, key: "RequestId ?? 0"}
 
 spans:
   request:
@@ -152,6 +153,16 @@ tests:
       - http_server_request_duration_seconds_count{error_type="QueueFull"} 1
       - http_server_request_duration_seconds_count{error_type!=""} 3
       - http_server_active_requests 0
+
+  - name: an answered request leaves no row, also when the cache answers
+    events:
+      - {from: http/1, $related: 1, RequestId: 11}
+      - {from: http/1, $related: 2, RequestId: 12}
+      - {from: http/1, $related: 3, RequestId: 13}
+      - {from: http/12, $activity: 1, RequestId: 11}
+      - {from: http/16, $activity: 2, RequestId: 12}
+    until: 1s
+    expect: [etwmeter_table_rows 1]
 
   - name: a request with no end times out
     events: [{from: http/1, $related: 1}]

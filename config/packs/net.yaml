@@ -115,7 +115,7 @@ tests:
       - etwmeter_spans_ended_total{outcome="timeout"} 1
 
   - name: bytes are counted only on request
-    events: [{from: net/10, size: 100}]
+    events: [{from: net/10, size: 100}, {from: net/42, size: 100}]
     expect: [process_network_io_bytes_total absent]
 
   - name: copies, failures and a second provider add no bytes

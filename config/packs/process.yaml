@@ -113,6 +113,13 @@ tests:
       - windows_process_lifetime_seconds_count 1
       - windows_process_lifetime_seconds_sum{process_executable_name="new.exe"} 3
 
+  - name: the classic exit of an older process leaves its lifetime to the other provider
+    events:
+      - {from: kp/3, ProcessId: 8, ImageFileName: old.exe}
+      - {from: kp/2, $time: 1s, ProcessId: 8}
+      - {from: p/2, ProcessID: 8, CreateTime: -90s, ExitTime: 1s}
+    expect: [windows_process_lifetime_seconds_sum 91]
+
   - name: the exit's shortened name serves only when the start was missed
     events:
       - {from: p/1, ProcessID: 8, ImageName: '\X\LongProgramName.exe'}

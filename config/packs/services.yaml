@@ -27,6 +27,7 @@ spans:
   start:
     key: *name
     timeout: 30m
+    max: 512
     start:
       from: scm/105
       if: CurrentState == 2 && service_before[lower(ServiceName)].state != 2
@@ -78,6 +79,15 @@ tests:
     expect:
       - windows_service_transitions_total{windows_service_state="starting"} 2
       - windows_service_start_duration_seconds_sum 0.03
+
+  - name: a start that failed is not ended by a later one that reports no progress
+    events:
+      - {from: scm/105, ServiceName: App, CurrentState: 2}
+      - {from: scm/105, $time: 1s, ServiceName: App, CurrentState: 1}
+      - {from: scm/105, $time: 1m, ServiceName: App, CurrentState: 4}
+    expect:
+      - windows_service_transitions_total 3
+      - windows_service_start_duration_seconds_count 0
 
   - name: an unknown state keeps its number
     events: [{from: scm/105, ServiceName: App, CurrentState: 9}]

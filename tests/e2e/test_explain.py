@@ -149,6 +149,12 @@ metrics: [{counter: a, from: h/1|10-12, labels: {s: $sid}}, {counter: b, from: k
                                    "TRACELOG_ACCESS_KERNEL_LOGGER", "SeSystemProfilePrivilege"}
 
 
+def test_the_default_packs_fit_the_default_limits(explain):
+    plan = explain()
+    assert 0 < plan["memory"]["pack_bytes"] < plan["memory"]["heap_bytes"] / 2
+    assert plan["series"] < 20000
+
+
 def test_an_attached_session_costs_no_buffers(explain):
     plan = explain(config="packs: [{pack: disk, session: a}, {pack: process, session: a}]\n"
                           "sessions: {a: {attach: Theirs}}")

@@ -1,6 +1,7 @@
 /* check.c: the `check` command. */
 #include "cli/command.h"
 #include "cli/output.h"
+#include "rules/program.h"
 #include "runtime/setup.h"
 
 static void write_count(struct buffer *out, size_t count, const char *thing, const char *after)
@@ -8,13 +9,27 @@ static void write_count(struct buffer *out, size_t count, const char *thing, con
     buffer_printf(out, "%zu %s%s%s", count, thing, count == 1 ? "" : "s", after);
 }
 
+static void write_pack_names(struct buffer *out, const struct ruleset *rules)
+{
+    const char *before = "(";
+    for (const struct pack *pack = rules->packs; pack != NULL; pack = pack->next) {
+        if (pack->is_selected) {
+            buffer_printf(out, "%s%s", before, pack->name);
+            before = ", ";
+        }
+    }
+    buffer_append_text(out, ") with ");
+}
+
 static bool print_summary(const struct ruleset *rules, struct error *err)
 {
     struct ruleset_size size = ruleset_measure(rules);
     struct buffer text = {0};
     buffer_append_text(&text, "OK: ");
-    write_count(&text, size.packs, "pack", " with ");
+    write_count(&text, size.packs, "pack", " ");
+    write_pack_names(&text, rules);
     write_count(&text, size.metrics, "metric", ", ");
+    write_count(&text, size.logs, "log", ", ");
     write_count(&text, size.spans, "span", " and ");
     write_count(&text, size.tables, "table", "\n");
     return output_write(NULL, &text, err);
@@ -60,6 +75,7 @@ const struct command check_command = {
     .details =
         "Names and types are checked against every known schema. It opens no trace and no\n"
         "connection. It shows every mistake with its line, and exits with 2 if there is one.\n"
+        "With no pack named, it checks those that run would use: the tier always.\n"
         "\n"
         "Example: etwmeter check --config etwmeter.yaml --pack billing.yaml\n",
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |

@@ -1,9 +1,13 @@
 /* link.c: the last stage of loading. Tables and spans that nothing reads are left out of the run,
  * and so are the events that only they would need. */
+#include "base/log.h"
 #include "rules/loader.h"
 
-static bool is_of_use(const struct rule *rule)
+static bool is_of_use(const struct loader *loader, const struct rule *rule)
 {
+    if (rule->log != NULL && loader->request->leaves_out_logs) {
+        return false;
+    }
     if (rule->span != NULL && !rule->span->is_read && !rule->span->is_traced) {
         return false;
     }
@@ -11,12 +15,12 @@ static bool is_of_use(const struct rule *rule)
            (rule->action == ACTION_END_SPAN || !rule_is_switched_off(rule));
 }
 
-static void activate(struct ruleset *set)
+static void activate(struct loader *loader)
 {
     for (bool changed = true; changed;) {
         changed = false;
-        for (struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
-            if (rule->is_active || !is_of_use(rule)) {
+        for (struct rule *rule = loader->set->rules; rule != NULL; rule = rule->next) {
+            if (rule->is_active || !is_of_use(loader, rule)) {
                 continue;
             }
             rule->is_active = true;
@@ -61,9 +65,24 @@ static void settle_types(struct metric_def *metric)
     }
 }
 
+/* Whoever wrote a log rule expects its records. Those of built-in packs are extras. */
+static void warn_of_idle_logs(const struct loader *loader)
+{
+    const struct pack *warned = NULL;
+    for (const struct rule *rule = loader->set->rules; rule != NULL; rule = rule->next) {
+        if (rule->log != NULL && !rule->is_active && !rule_is_switched_off(rule) &&
+            rule->pack != warned && loader_is_from_file(loader, rule->pack)) {
+            warned = rule->pack;
+            log_warning("the logs of pack %s are off, since neither OTLP nor a file takes them",
+                        warned->name);
+        }
+    }
+}
+
 bool loader_link(struct loader *loader)
 {
-    activate(loader->set);
+    activate(loader);
+    warn_of_idle_logs(loader);
     bool ok = true;
     for (const struct rule *rule = loader->set->rules; rule != NULL; rule = rule->next) {
         const struct selector *from =

@@ -12,8 +12,10 @@ struct loader {
     const struct ruleset_request *request;
     struct catalog *catalog;
     struct error *err;
-    const struct node *first_excess; /* The first rule beyond the limit. */
-    bool lacks_pack;                 /* One that was asked for could not be opened. */
+    const struct node *first_excess;   /* The first rule beyond the limit. */
+    bool lacks_pack;                   /* One that was asked for could not be opened. */
+    const struct pack *first_built_in; /* All packs before it come from files. */
+    const struct pack *reader;         /* The one whose rules are being compiled. */
 };
 
 /* Adds to the end of a list that is linked through `next`. */
@@ -60,8 +62,14 @@ bool slots_add_keys(struct loader *loader, struct slots *slots, const struct nod
 bool slots_fail_unknown(const struct slots *slots, const struct node *place, const char *what,
                         const char *name, struct error *err);
 
-/* ruleset.c: finds a table in the packs loaded so far, or else in the built-in ones. `*table` is
- * NULL if there is none, and the names that exist have then been offered to `nearest`. */
+/* ruleset.c */
+bool loader_is_from_file(const struct loader *loader, const struct pack *pack);
+
+/* The pack of a built-in name. If it is not in use, it is opened only to lend its tables. */
+bool loader_open_lender(struct loader *loader, const char *name, const struct pack **pack);
+
+/* table_scope.c: finds the table that `name` means to the reader. `*table` is NULL if there is
+ * none, and the names that it can see have then been offered to `nearest`. */
 bool loader_find_table(struct loader *loader, const char *name, struct table_def **table,
                        struct suggestion *nearest);
 

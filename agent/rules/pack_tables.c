@@ -1,6 +1,4 @@
 /* pack_tables.c: a pack's tables. */
-#include <string.h>
-
 #include "rules/loader.h"
 #include "rules/types.h"
 
@@ -46,13 +44,6 @@ bool pack_declare_tables(struct loader *loader, struct pack *pack)
     bool ok = loader_check_section(loader, section, &count);
     for (size_t i = 0; ok && i < count; i++) {
         const struct node *name = section->keys[i];
-        for (const struct table_def *other = set->tables; other != NULL; other = other->next) {
-            if (strcmp(other->name, name->text) == 0) {
-                return node_fail(name, loader->err,
-                                 "table names are global, and pack %s has a table '%s' too",
-                                 other->pack->name, name->text);
-            }
-        }
         struct table_def *table = loader_alloc(loader, 1, sizeof *table);
         if (table == NULL) {
             return false;

@@ -100,20 +100,43 @@ static void search_pack(struct search *search)
 }
 
 /* A rule that reads no field needs no schema, but its id or its provider's name may be a slip. */
-static void warn_of_no_schema(const struct search *search)
+static bool is_worth_a_warning(const struct search *search)
 {
     const struct selector *from = search->from;
     bool is_doubtful = !search->is_listed && (search->has_events || from->provider->is_guessed);
-    if (from->kind != SELECT_IDS || (search->rule->field_count == 0 && !is_doubtful)) {
+    return from->kind == SELECT_IDS && (search->rule->field_count > 0 || is_doubtful);
+}
+
+static bool is_last_to_warn(const struct search *search)
+{
+    for (const struct rule *rule = search->rule->next; rule != NULL; rule = rule->next) {
+        struct search later = {.rule = rule, .catalog = search->catalog};
+        if (!rule->is_broken && rule->pack == search->rule->pack && !search_sources(&later) &&
+            later.from->provider == search->from->provider && is_worth_a_warning(&later)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A provider with no schema at all gets one warning, however many rules read it. */
+static void warn_of_no_schema(const struct search *search)
+{
+    const struct selector *from = search->from;
+    if (!is_worth_a_warning(search) || (!search->has_events && !is_last_to_warn(search))) {
         return;
     }
     struct error note;
-    node_fail(from->node, &note,
-              "no schema is known for event %d of %s, so this rule is checked only when a trace "
-              "brings one; --manifest supplies it sooner, and TraceLogging events are selected by "
-              "name",
-              from->first_id, from->provider->name);
-    log_warning("%s", note.message);
+    if (search->has_events) {
+        node_fail(from->node, &note, "no schema is known for event %d of %s, so this rule is",
+                  from->first_id, from->provider->name);
+    } else {
+        node_fail(node_get(node_get(search->rule->pack->root, "providers"), from->provider->alias),
+                  &note, "no schema is known for %s, so its rules are", from->provider->name);
+    }
+    log_warning("%s checked only when a trace brings one; --manifest supplies it sooner, and "
+                "TraceLogging events are selected by name",
+                note.message);
 }
 
 static bool fail_unknown(struct search search, const struct expr *field, struct error *err)

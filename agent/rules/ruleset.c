@@ -3,6 +3,7 @@
 
 #include "base/document.h"
 #include "base/embedded.h"
+#include "base/log.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "rules/loader.h"
@@ -32,12 +33,27 @@ static struct pack *find_pack(const struct ruleset *set, const char *name)
     return pack;
 }
 
+bool loader_is_from_file(const struct loader *loader, const struct pack *pack)
+{
+    const struct pack *other = loader->set->packs;
+    while (other != loader->first_built_in && other != pack) {
+        other = other->next;
+    }
+    return other != loader->first_built_in;
+}
+
 /* Reads what other packs and this one's rules can refer to. `root` is NULL after a failure. */
 static bool open_pack(struct loader *loader, const struct node *root,
                       const struct pack_request *request)
 {
     static const char *const keys[] = {"pack",   "help",  "tier",    "params", "providers", "maps",
                                        "tables", "spans", "metrics", "logs",   "tests",     NULL};
+    /* A configuration may hold secrets, so none of its lines is quoted. */
+    if (node_get(root, "pack") == NULL &&
+        (node_get(root, "packs") != NULL || node_get(root, "exporters") != NULL)) {
+        return error_set(loader->err, ERROR_KIND_USAGE,
+                         "%s is a configuration, not a pack; give it with --config", root->file);
+    }
     if (root == NULL || !loader_check_keys(loader, root, keys)) {
         return false;
     }
@@ -84,7 +100,11 @@ static const struct node *parse_built_in(struct arena *arena, const struct embed
 static bool open_built_in(struct loader *loader, const struct embedded_file *file,
                           const struct pack_request *request)
 {
-    return open_pack(loader, parse_built_in(&loader->set->arena, file, loader->err), request);
+    bool ok = open_pack(loader, parse_built_in(&loader->set->arena, file, loader->err), request);
+    if (loader->first_built_in == NULL) {
+        loader->first_built_in = find_pack(loader->set, file->name);
+    }
+    return ok;
 }
 
 static bool has_settings(const struct pack_request *request)
@@ -106,12 +126,17 @@ static bool open_by_name(struct loader *loader, const struct pack_request *reque
             continue;
         }
         found = true;
-        if (find_pack(loader->set, file->name) == NULL) {
+        const struct pack *loaded = find_pack(loader->set, file->name);
+        if (loaded == NULL) {
             if (!open_built_in(loader, file, request)) {
                 return false;
             }
         } else if (has_settings(request)) {
             return node_fail(request->name, loader->err, "pack %s is listed twice", file->name);
+        } else if (!wants_all && loader_is_from_file(loader, loaded)) {
+            log_warning("%s replaces the built-in pack %s; to have both, give it another 'pack' "
+                        "name",
+                        loaded->root->file, file->name);
         }
     }
     if (!found) {
@@ -173,56 +198,15 @@ static bool open_requested(struct loader *loader)
     return ok;
 }
 
-static struct table_def *find_table(const struct ruleset *set, const char *name,
-                                    struct suggestion *nearest)
+bool loader_open_lender(struct loader *loader, const char *name, const struct pack **pack)
 {
-    struct table_def *table = set->tables;
-    for (; table != NULL && strcmp(table->name, name) != 0; table = table->next) {
-        suggestion_offer(nearest, table->name);
+    const struct embedded_file *file = embedded_packs;
+    while (strcmp(file->name, name) != 0) {
+        file++;
     }
-    return table;
-}
-
-/* Opens the pack to lend its tables if one of them is wanted. */
-static bool look_for_table(struct loader *loader, const struct embedded_file *file,
-                           const char *name, struct suggestion *nearest, bool *found)
-{
-    struct arena scratch = {0};
-    const struct node *root = parse_built_in(&scratch, file, loader->err);
-    const struct node *tables = node_get(root, "tables");
-    bool ok = root != NULL;
-    for (size_t i = 0; ok && tables != NULL && i < tables->count; i++) {
-        const char *own = tables->keys[i]->text;
-        *found |= strcmp(own, name) == 0;
-        suggestion_offer(nearest, own);
-        if (nearest->best == own) {
-            nearest->best = loader_copy(loader, own, strlen(own));
-            ok = nearest->best != NULL;
-        }
-    }
-    arena_deinit(&scratch);
-    return ok && (!*found || open_built_in(loader, file, NULL));
-}
-
-bool loader_find_table(struct loader *loader, const char *name, struct table_def **table,
-                       struct suggestion *nearest)
-{
-    char as_key[80];
-    (void)snprintf(as_key, sizeof as_key, " %s:", name);
-    bool found = find_table(loader->set, name, nearest) != NULL;
-    /* The likely packs come first, which spares parsing the rest. */
-    for (int likely = 1; likely >= 0; likely--) {
-        for (const struct embedded_file *file = embedded_packs; !found && file->name != NULL;
-             file++) {
-            if ((strstr(file->text, as_key) != NULL) == likely &&
-                find_pack(loader->set, file->name) == NULL &&
-                !look_for_table(loader, file, name, nearest, &found)) {
-                return false;
-            }
-        }
-    }
-    *table = find_table(loader->set, name, nearest);
-    return true;
+    bool ok = find_pack(loader->set, name) != NULL || open_built_in(loader, file, NULL);
+    *pack = find_pack(loader->set, name);
+    return ok;
 }
 
 static bool check_setting_form(struct loader *loader, const char *setting)
@@ -274,11 +258,13 @@ static bool compile(struct loader *loader)
 {
     bool ok = true;
     for (struct pack *pack = loader->set->packs; ok && pack != NULL; pack = pack->next) {
+        loader->reader = pack;
         ok = !pack->is_selected ||
              loader_keep(loader, pack_read_spans(loader, pack) && pack_read_metrics(loader, pack) &&
                                      pack_read_logs(loader, pack));
     }
     for (struct table_def *table = loader->set->tables; ok && table != NULL; table = table->next) {
+        loader->reader = table->pack;
         ok = table->pack->is_broken || table_def_compile(loader, table);
     }
     return ok;

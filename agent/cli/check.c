@@ -76,6 +76,7 @@ const struct command check_command = {
         "Names and types are checked against every known schema. It opens no trace and no\n"
         "connection. It shows every mistake with its line, and exits with 2 if there is one.\n"
         "With no pack named, it checks those that run would use: the tier always.\n"
+        "A pack's 'tests' are left to 'etwmeter test'.\n"
         "\n"
         "Example: etwmeter check --config etwmeter.yaml --pack billing.yaml\n",
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |

@@ -85,6 +85,9 @@ bool loader_link(struct loader *loader)
     warn_of_idle_logs(loader);
     bool ok = true;
     for (const struct rule *rule = loader->set->rules; rule != NULL; rule = rule->next) {
+        if (rule->is_active) {
+            rule_warn_if_out_of_reach(loader, rule);
+        }
         const struct selector *from =
             rule->is_active && rule->span == NULL ? rule->selectors : NULL;
         for (; ok && from != NULL; from = from->next) {

@@ -163,6 +163,9 @@ typedef bool step_visitor(struct loader *loader, void *target, const struct node
 bool rule_visit_steps(struct loader *loader, const struct node *owner, bool is_table,
                       step_visitor *visit, void *target);
 
+/* rule_reach.c */
+void rule_warn_if_out_of_reach(const struct loader *loader, const struct rule *rule);
+
 /* selector.c */
 bool rule_read_selectors(struct loader *loader, struct rule *rule, const struct node *from);
 

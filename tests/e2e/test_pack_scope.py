@@ -71,6 +71,28 @@ def test_a_provider_without_a_schema_gets_one_warning(etwmeter, tmp_path):
     assert "p.yaml:4:6: no schema is known for Two," in second
 
 
+@pytest.mark.parametrize("key, wrong, right", [
+    ("level", 3, 4), ("any", 0x40, 0x50), ("all", 0x50, 0x10), ("ids", [2], [1]),
+    ("not_ids", [1], [2])])
+def test_a_filter_that_starves_a_rule_is_pointed_out(etwmeter, tmp_path, key, wrong, right):
+    """A process start has level 4 and the keyword 0x10."""
+    def check(value):
+        (tmp_path / "p.yaml").write_text(
+            f"pack: p\nproviders: {{k: {{name: Microsoft-Windows-Kernel-Process, {key}: {value}}}}}"
+            "\nmetrics: [{counter: n, from: k/1}]")
+        return etwmeter("check", "--pack", tmp_path / "p.yaml").stderr
+
+    assert f"p.yaml:3:30: event 1 never arrives: the '{key}' of provider k" in check(wrong)
+    assert check(right) == ""
+
+
+@pytest.mark.parametrize("text", ["packs: []", "packs:\n# - dns\n"])
+def test_an_emptied_list_of_packs_does_not_mean_the_default_ones(etwmeter, tmp_path, text):
+    (tmp_path / "c.yaml").write_text(text)
+    assert "name at least one pack" in etwmeter(
+        "check", "--config", tmp_path / "c.yaml", expect=2).stderr
+
+
 @pytest.mark.parametrize("command", ["check", "test", "explain"])
 def test_a_configuration_given_as_a_pack_is_not_quoted(etwmeter, tmp_path, command):
     (tmp_path / "c.yaml").write_text("exporters: {otlp: {headers: {key: hunter2}}}")

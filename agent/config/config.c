@@ -68,6 +68,16 @@ static bool add_each(struct config *config, const struct node *list,
     return ok;
 }
 
+/* Whoever takes out the last entry does not ask for the default packs. */
+static bool read_packs(struct config *config, const struct node *list, struct error *err)
+{
+    if (list != NULL && node_list_count(list) == 0) {
+        node_fail(list, err, "name at least one pack, or leave out 'packs' for the default ones");
+        return findings_keep(config->findings, false, err);
+    }
+    return add_each(config, list, add_pack, err);
+}
+
 static bool read_limits(struct config *config, const struct node *limits, struct error *err)
 {
     static const char *const keys[] = {"memory", "series", "reorder", NULL};
@@ -112,7 +122,7 @@ bool config_load(struct config *config, const char *path, struct error *err)
     return root != NULL && findings_check_map(findings, root, keys, err) &&
            expansion_apply(root, &config->arena, findings, err) &&
            findings_keep(findings, sessions_read(config, node_get(root, "sessions"), err), err) &&
-           add_each(config, node_get(root, "packs"), add_pack, err) &&
+           read_packs(config, node_get(root, "packs"), err) &&
            add_each(config, node_get(root, "manifests"), add_manifest, err) &&
            add_each(config, node_get(root, "tmf"), add_tmf, err) &&
            findings_keep(findings, read_limits(config, node_get(root, "limits"), err), err) &&

@@ -51,7 +51,8 @@ void rule_warn_if_out_of_reach(const struct loader *loader, const struct rule *r
         }
         if (search.obstacle != NULL && !search.is_reached) {
             struct error note;
-            node_fail(from->node, &note, "event %d never arrives: the '%s' of provider %s keeps it out",
+            node_fail(from->node, &note,
+                      "event %d never arrives: the '%s' of provider %s keeps it out",
                       from->first_id, search.obstacle, from->provider->alias);
             log_warning("%s", note.message);
         }

@@ -24,7 +24,7 @@ def write_config(folder, *packs, **config):
             (folder / f"{name}.yaml").write_text(json.dumps({"pack": name, **body}))
             pack = {"file": f"{name}.yaml", "session": pack.get("session", "etwmeter")}
         entries.append(pack)
-    (folder / "c.yaml").write_text(json.dumps({"packs": entries, **config}))
+    (folder / "c.yaml").write_text(json.dumps({"packs": entries, **config} if entries else config))
     return "--config", folder / "c.yaml"
 
 

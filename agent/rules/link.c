@@ -5,7 +5,7 @@
 
 static bool is_of_use(const struct loader *loader, const struct rule *rule)
 {
-    if (rule->log != NULL && loader->request->leaves_out_logs) {
+    if (rule->log != NULL && loader->request->leaves_out_logs && !rule_can_capture(rule)) {
         return false;
     }
     if (rule->span != NULL && !rule->span->is_read && !rule->span->is_traced) {

@@ -164,10 +164,7 @@ static bool read_files(struct dump *dump, struct error *err)
             feed_show_progress(&dump->feed);
         }
     }
-    if (dump->feed.has_failed) {
-        *err = dump->feed.failure;
-    }
-    return !dump->feed.has_failed;
+    return feed_check(&dump->feed, err);
 }
 
 static bool read_live(struct dump *dump, struct error *err)

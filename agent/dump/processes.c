@@ -143,11 +143,8 @@ static void read_roles(struct process_choice *choice, const struct event *event,
     }
 }
 
-static uint64_t match_name(const struct process_choice *choice, struct value image)
+static uint64_t match_name(const struct process_choice *choice, const char *name)
 {
-    char path[MAX_PATH_BYTES + 1];
-    (void)snprintf(path, sizeof path, "%.*s", (int)image.length, image.text);
-    const char *name = file_base_name(path);
     size_t length = strlen(name);
     size_t stem = text_ends_with_nocase(name, ".exe") ? length - 4 : length;
     uint64_t matches = 0;
@@ -181,9 +178,24 @@ static uint32_t find_process(struct process_choice *choice, const struct event *
         remember(choice, &choice->threads, tid, pid);
     }
     if (values[ROLE_IMAGE].type == VALUE_STR) {
-        remember(choice, &choice->named, pid, match_name(choice, values[ROLE_IMAGE]));
+        char path[MAX_PATH_BYTES + 1];
+        (void)snprintf(path, sizeof path, "%.*s", (int)values[ROLE_IMAGE].length,
+                       values[ROLE_IMAGE].text);
+        remember(choice, &choice->named, pid, match_name(choice, file_base_name(path)));
     }
     return pid;
+}
+
+uint64_t process_choice_match_known(const struct process_choice *choice, uint32_t pid,
+                                    const char *name)
+{
+    uint64_t matches = name == NULL ? 0 : match_name(choice, name);
+    for (size_t i = 0; i < choice->count; i++) {
+        if (!choice->values[i].is_name && choice->values[i].pid == pid) {
+            matches |= UINT64_C(1) << i;
+        }
+    }
+    return matches;
 }
 
 uint64_t process_choice_match(struct process_choice *choice, const struct event *event,
@@ -193,11 +205,5 @@ uint64_t process_choice_match(struct process_choice *choice, const struct event 
         return 0;
     }
     uint32_t pid = find_process(choice, event, schema);
-    uint64_t matches = recall(&choice->named, pid, 0);
-    for (size_t i = 0; i < choice->count; i++) {
-        if (!choice->values[i].is_name && choice->values[i].pid == pid) {
-            matches |= UINT64_C(1) << i;
-        }
-    }
-    return matches;
+    return recall(&choice->named, pid, 0) | process_choice_match_known(choice, pid, NULL);
 }

@@ -36,4 +36,8 @@ bool process_choice_add(struct process_choice *choice, const char *text, struct 
 uint64_t process_choice_match(struct process_choice *choice, const struct event *event,
                               const struct schema *schema);
 
+/* The same for a process that the caller has found. `name` has no folder, and may be NULL. */
+uint64_t process_choice_match_known(const struct process_choice *choice, uint32_t pid,
+                                    const char *name);
+
 #endif

@@ -53,6 +53,7 @@ struct owner {
     int64_t noted_ns;
     struct half *inner;
     struct half *outer;
+    uint32_t pid;
     uint32_t tid;
     bool has_own_outer; /* Otherwise `outer` is the next user half of the same thread. */
     bool is_settled;
@@ -61,6 +62,7 @@ struct owner {
 /* A half as a record has it. */
 struct part {
     int64_t stamp;
+    uint32_t pid;
     uint32_t tid;
     struct await_key link; /* What its two halves have in common. */
     struct cursor data;    /* Frames, or a key. */
@@ -239,7 +241,10 @@ static void add_part(struct stack_join *join, struct part *part, int64_t noted_n
     if (owner == NULL) {
         release(join, half);
         join->refused++;
-    } else if (part->is_user) {
+        return;
+    }
+    owner->pid = part->pid;
+    if (part->is_user) {
         release(join, owner->outer);
         owner->outer = half;
         owner->has_own_outer = true;
@@ -287,9 +292,9 @@ static void note_walk(struct stack_join *join, const struct event *event)
         .is_user = event->opcode == WALK_USER_KEY,
     };
     part.stamp = (int64_t)cursor_u64le(&part.data);
-    uint64_t pid = cursor_u32le(&part.data);
+    part.pid = cursor_u32le(&part.data);
     part.tid = distinct_thread(cursor_u32le(&part.data), event);
-    part.link = (struct await_key){AWAIT_THREAD, pid << 32 | part.tid};
+    part.link = (struct await_key){AWAIT_THREAD, (uint64_t)part.pid << 32 | part.tid};
     if (!classify(&part)) {
         join->refused++;
         return;
@@ -311,6 +316,7 @@ static bool find_attached(const struct event *event, struct part *part)
         if (is_key || is_wide || type == EVENT_EXTENDED_STACK_32) {
             struct await_key link = {AWAIT_MATCH, cursor_u64le(&data)};
             *part = (struct part){.stamp = event->stamp,
+                                  .pid = event->pid,
                                   .tid = distinct_thread(event->tid, event),
                                   .link = link,
                                   .data = data,
@@ -363,14 +369,24 @@ void stack_join_note(struct stack_join *join, const struct event *event)
     }
 }
 
+bool stack_sample_read(const struct event *event, struct stack_sample *sample)
+{
+    if ((event->opcode != PERF_INFO_SAMPLE && event->opcode != PERF_INFO_COUNTER_SAMPLE) ||
+        !is_class(event, &perf_info)) {
+        return false;
+    }
+    struct cursor payload = cursor_over(event->payload, event->payload_size);
+    sample->address = take_pointer(&payload, event->pointer_size);
+    sample->tid = cursor_u32le(&payload);
+    sample->is_timed = event->opcode == PERF_INFO_SAMPLE;
+    return !payload.overrun;
+}
+
 static uint32_t thread_of(const struct stack_join *join, const struct event *event)
 {
-    if (is_class(event, &perf_info) &&
-        (event->opcode == PERF_INFO_SAMPLE || event->opcode == PERF_INFO_COUNTER_SAMPLE)) {
-        struct cursor payload = cursor_over(event->payload, event->payload_size);
-        cursor_take(&payload, event->pointer_size);
-        uint32_t tid = cursor_u32le(&payload);
-        return payload.overrun ? EVENT_NO_ID : distinct_thread(tid, event);
+    struct stack_sample sample;
+    if (stack_sample_read(event, &sample)) {
+        return distinct_thread(sample.tid, event);
     }
     if (event->tid != EVENT_NO_ID) {
         return distinct_thread(event->tid, event);
@@ -430,6 +446,7 @@ void stack_join_take(struct stack_join *join, const struct event *event, struct 
     struct part part;
     bool has_attached = event->extended_size > 0 && find_attached(event, &part);
     struct owner *owner = has_attached && needs_nothing_else(&part) ? NULL : owner_for(join, event);
+    stack->pid = owner != NULL ? owner->pid : event->pid;
     stack->count = 0;
     if (owner != NULL) {
         owner->is_settled = true;

@@ -103,6 +103,14 @@ const struct event *feed_resume(struct feed *feed, enum source_step step)
     return NULL;
 }
 
+bool feed_check(const struct feed *feed, struct error *err)
+{
+    if (feed->has_failed) {
+        *err = feed->failure;
+    }
+    return !feed->has_failed;
+}
+
 void feed_show_progress(struct feed *feed)
 {
     if (!feed->shows_progress || uv_hrtime() < feed->next_draw_ns) {

@@ -37,6 +37,9 @@ static inline const struct event *feed_next(struct feed *feed)
     return step == SOURCE_STEP_EVENT ? event : feed_resume(feed, step);
 }
 
+/* False, with the reason in `err`, if reading has failed. */
+bool feed_check(const struct feed *feed, struct error *err);
+
 /* How many events a reader may handle between two calls of feed_show_progress. */
 enum { FEED_EVENTS_PER_TURN = 4096 };
 

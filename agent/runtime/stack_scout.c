@@ -52,3 +52,17 @@ void stack_scout_find(struct stack_scout *scout, const struct event *event, stru
     stack_join_take(&scout->join, event, stack);
     scout->lead--;
 }
+
+bool stack_scout_map_code(const struct feed *feed, struct code_map *map, struct error *err)
+{
+    struct feed again;
+    bool ok = feed_open_again(&again, feed, err);
+    const struct event *event = NULL;
+    while (ok && (event = feed_next(&again)) != NULL) {
+        catalog_observe(map->reader.catalog, event);
+        code_map_note(map, event);
+    }
+    ok = ok && feed_check(&again, err);
+    feed_close(&again);
+    return ok;
+}

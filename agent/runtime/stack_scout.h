@@ -5,6 +5,9 @@
 
 #include "event/stack_join.h"
 #include "runtime/feed.h"
+#include "stacks/code_map.h"
+
+enum { STACK_SCOUT_MAX_CODE_BYTES = 256 * 1024 * 1024 };
 
 struct stack_scout {
     struct stack_join join;
@@ -20,5 +23,9 @@ void stack_scout_close(struct stack_scout *scout);
 
 /* Call it for every event of the files, in order. */
 void stack_scout_find(struct stack_scout *scout, const struct event *event, struct stack *stack);
+
+/* Reads the files of `feed` once from end to end, since a rundown may come last, and shows their
+ * events to the map and its catalog. */
+bool stack_scout_map_code(const struct feed *feed, struct code_map *map, struct error *err);
 
 #endif

@@ -1,5 +1,5 @@
-# Events of the .NET runtime, both Framework and Core, that the dotnet pack reads, and collector
-# events that .NET 6 added. docs/schemas.md has the format.
+# Events of the .NET runtime, both Framework and Core, that the dotnet pack and `profile` read,
+# and collector events that .NET 6 added. docs/schemas.md has the format.
 
 Microsoft-Windows-DotNETRuntime:
   guid: e13c0d23-ccbc-4e12-931b-d9cc2eee27e4
@@ -11,6 +11,8 @@ Microsoft-Windows-DotNETRuntime:
       GenerationSize2:u64 TotalPromotedSize2:u64 GenerationSize3:u64 TotalPromotedSize3:u64
       FinalizationPromotedSize:u64 FinalizationPromotedCount:u64 PinnedObjectCount SinkBlockCount
       GCHandleCount
+    method: MethodID:x64 ModuleID:x64 MethodStartAddress:x64 MethodSize MethodToken:x32
+      MethodFlags MethodNamespace:wstr MethodName:wstr MethodSignature:wstr
   events:
     - ids: {1: GCStart}
       opcodes: [1]
@@ -63,6 +65,16 @@ Microsoft-Windows-DotNETRuntime:
       level: 5
       v4: AllocationAmount AllocationKind $clr AllocationAmount64:u64 TypeID:ptr TypeName:wstr
         HeapIndex Address:ptr ObjectSize:u64
+    - ids: {139: MethodDCStartVerbose, 140: MethodDCEndVerbose}
+      opcodes: [39, 40]
+      keywords: 0x30
+      v0: $method
+    - ids: {143: MethodLoadVerbose, 144: MethodUnloadVerbose}
+      opcodes: [37, 38]
+      keywords: 0x30
+      v0: $method
+      v1: $method ClrInstanceID:u16
+      v2: $method ClrInstanceID:u16 ReJITID:x64
     - ids: {205: GCGlobalHeapHistory}
       opcodes: [205]
       v4: FinalYoungestDesired:u64 NumHeaps CondemnedGeneration Gen0ReductionCount Reason
@@ -79,8 +91,17 @@ Microsoft-Windows-DotNETRuntime:
 Microsoft-Windows-DotNETRuntimeRundown:
   guid: a669021c-c450-4609-a035-5af59af4df18
   level: 4
+  parts:
+    method: MethodID:x64 ModuleID:x64 MethodStartAddress:x64 MethodSize MethodToken:x32
+      MethodFlags MethodNamespace:wstr MethodName:wstr MethodSignature:wstr
   events:
     - ids: {10: GCSettingsRundown}
       opcodes: [10]
       v0: HardLimit:u64 LOHThreshold:u64 PhysicalMemoryConfig:u64 Gen0MinBudgetConfig:u64
         Gen0MaxBudgetConfig:u64 HighMemPercentConfig BitSettings:x32 ClrInstanceID:u16
+    - ids: {143: MethodDCStartVerbose, 144: MethodDCEndVerbose}
+      opcodes: [39, 40]
+      keywords: 0x30
+      v0: $method
+      v1: $method ClrInstanceID:u16
+      v2: $method ClrInstanceID:u16 ReJITID:x64

@@ -5,10 +5,11 @@ import sys
 from pathlib import Path
 
 # In this order, a folder may include itself and those before it, less the exceptions below.
-ORDER = ["base", "event", "schema", "etl", "etw", "dump", "aggregate", "pages", "rules", "config",
-         "exporters", "service", "runtime", "packtest", "draft", "cli"]
+ORDER = ["base", "event", "schema", "etl", "etw", "stacks", "dump", "aggregate", "pages", "rules",
+         "config", "exporters", "service", "runtime", "profile", "packtest", "draft", "cli"]
 MAY_INCLUDE = {folder: set(ORDER[:index + 1]) for index, folder in enumerate(ORDER)}
 MAY_INCLUDE["rules"] -= {"etl", "etw", "dump", "pages"}
+MAY_INCLUDE["stacks"] -= {"etl", "etw"}
 MAY_INCLUDE["dump"] -= {"etl", "etw"}
 MAY_INCLUDE["aggregate"] = {"base", "aggregate"}
 MAY_INCLUDE["pages"] = {"base", "aggregate", "pages"}

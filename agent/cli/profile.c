@@ -20,7 +20,7 @@ static bool read_choice(struct profile_choice *choice, const struct invocation *
         const char *flag;
         bool (*add)(struct filter *filter, const char *text, struct error *err);
     } kinds[] = {
-        {"--provider", filter_add_provider}, {"--id", filter_add_ids}, {"--process", NULL},
+        {"--provider", filter_add_provider}, {"--id", filter_add_ids},      {"--process", NULL},
         {"--from", filter_set_from},         {"--until", filter_set_until},
     };
     choice->event = invocation_value(invocation, "--event", 0);

@@ -139,7 +139,8 @@ static void set_name(struct fact *fact, struct value prefix, struct value name)
     char text[MAX_TEXT_BYTES];
     bool is_method = fact->subject == FACT_METHOD;
     /* The type of a generic method can be so long that it would leave no room for the name. */
-    size_t kept = prefix.length == 0 ? 0 : utf8_cut(prefix.text, prefix.length, FACT_NAME_SIZE - 80);
+    size_t kept =
+        prefix.length == 0 ? 0 : utf8_cut(prefix.text, prefix.length, FACT_NAME_SIZE - 80);
     (void)snprintf(text, sizeof text, "%.*s%s%.*s", (int)kept, kept > 0 ? prefix.text : "",
                    kept > 0 ? "." : "", (int)name.length, name.length > 0 ? name.text : "");
     const char *start = is_method ? text : file_base_name(text);

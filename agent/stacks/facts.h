@@ -1,5 +1,5 @@
-/* facts.h: what an event tells of a process, a thread, a module or a .NET method, the same whichever
- * provider tells it. One thread. */
+/* facts.h: what an event tells of a process, a thread, a module or a .NET method, the same
+ * whichever provider tells it. One thread. */
 #ifndef STACKS_FACTS_H
 #define STACKS_FACTS_H
 

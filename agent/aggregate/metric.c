@@ -41,7 +41,6 @@ struct metric {
     struct series *overflow;
     struct top *tops[METRIC_MAX_LABELS];
     struct metric_stats stats;
-    uint64_t last_serial;
     size_t exemplars_at; /* The offset in a series, or 0. */
     size_t line_bytes;   /* At most, on a page, without the values of the labels. */
 };
@@ -121,6 +120,28 @@ void metric_destroy(struct metric *metric)
     mem_free(metric);
 }
 
+void metric_inherit(struct metric *metric, struct metric *old)
+{
+    struct metric empty = *metric;
+    *metric = *old;
+    metric->options = empty.options;
+    metric->budget = empty.budget;
+    metric->timeline = empty.timeline;
+    empty.options = old->options;
+    empty.budget = old->budget;
+    *old = empty;
+    size_t cost = prometheus_series_count(&metric->options.info);
+    for (const struct series *series = map_oldest(&metric->series); series != NULL;
+         series = map_newer(series)) {
+        size_t key_length = 0;
+        map_key(&metric->series, series, &key_length);
+        old->budget->used -= cost;
+        old->budget->export_bytes -= export_bytes(metric, key_length);
+        metric->budget->used += cost;
+        metric->budget->export_bytes += export_bytes(metric, key_length);
+    }
+}
+
 static void add_to_sum(struct sum *sum, struct value amount)
 {
     int64_t *exact = amount.type == VALUE_DUR ? &sum->ns : &sum->whole;
@@ -189,8 +210,11 @@ static struct series *find_series(struct metric *metric, const struct tuple *key
         return metric->overflow;
     }
     series->start_unix_ns = timeline_export(metric->timeline, now_ns);
+    if (budget->reloaded_unix_ns != 0 && series->start_unix_ns < budget->reloaded_unix_ns) {
+        series->start_unix_ns = budget->reloaded_unix_ns;
+    }
     series->last_ns = now_ns;
-    series->serial = ++metric->last_serial;
+    series->serial = ++budget->last_serial;
     return series;
 }
 

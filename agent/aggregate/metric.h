@@ -31,6 +31,9 @@ struct series_budget {
     /* A reader of deltas raises this at its start and after each reading. A series that has grown
      * since then does not expire, as that growth would never be read. */
     uint64_t interval;
+    uint64_t last_serial;
+    /* Unless 0, no series starts before this, when one of the same name may have been exported. */
+    int64_t reloaded_unix_ns;
 };
 
 struct metric_options {
@@ -56,6 +59,10 @@ struct metric;
 struct metric *metric_create(const struct metric_options *options, struct series_budget *budget,
                              const struct timeline *timeline);
 void metric_destroy(struct metric *metric);
+
+/* Moves the series of `old`, with their cost, to a metric that has none. The options of the two may
+ * differ only in the help and in max_series. */
+void metric_inherit(struct metric *metric, struct metric *old);
 
 /* Takes an INT, FLOAT or DUR, and label_count labels. Returns false for any
  * other amount, for NaN and infinity, and for a negative one in a counter or histogram. */

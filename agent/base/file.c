@@ -9,14 +9,30 @@
 enum { MAX_TRANSFER_BYTES = 1 << 30, READ_STEP_BYTES = 64 * 1024 };
 
 static bool (*path_guard)(const char *path, struct error *err);
+static _Thread_local void (*path_observer)(void *context, const char *path);
+static _Thread_local void *observer_context;
 
 void file_set_guard(bool (*guard)(const char *path, struct error *err))
 {
     path_guard = guard;
 }
 
+void file_set_observer(void (*observer)(void *context, const char *path), void *context)
+{
+    path_observer = observer;
+    observer_context = context;
+}
+
+static void observe(const char *path)
+{
+    if (path_observer != NULL) {
+        path_observer(observer_context, path);
+    }
+}
+
 bool file_is_allowed(const char *path, struct error *err)
 {
+    observe(path);
     return path_guard == NULL || path_guard(path, err);
 }
 
@@ -302,6 +318,7 @@ bool file_make_folder(const char *path, struct error *err)
 bool file_exists(const char *path)
 {
     uv_stat_t status;
+    observe(path);
     return stat_path(path, &status) != UV_ENOENT;
 }
 

@@ -17,6 +17,10 @@ struct file {
  * start. */
 void file_set_guard(bool (*guard)(const char *path, struct error *err));
 
+/* Tells `observer` of each path just before the calling thread reads it, lists it or asks whether
+ * it exists. NULL ends that. */
+void file_set_observer(void (*observer)(void *context, const char *path), void *context);
+
 /* Asks the guard, for code that opens a file or folder by other means. */
 bool file_is_allowed(const char *path, struct error *err);
 

@@ -5,6 +5,7 @@
 #include "base/guid.h"
 
 extern const struct guid class_process;
+extern const struct guid class_thread;
 extern const struct guid class_image;
 extern const struct guid class_perf_info;
 extern const struct guid class_stack_walk;

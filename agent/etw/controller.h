@@ -3,25 +3,29 @@
 #ifndef ETW_CONTROLLER_H
 #define ETW_CONTROLLER_H
 
-#include "etw/live_source.h"
 #include "etw/lookup.h"
-#include "etw/session.h"
+#include "etw/roster.h"
 
-/* The brief system logger that gets the hardware configuration for a session. */
-struct config_logger {
-    struct session *session; /* NULL if it is not wanted. */
-    struct session_subscription subscription;
-    char name[SESSION_MAX_NAME_BYTES + sizeof "-config"];
+/* The steps of moving to another roster: first the one, and then either of the others. */
+enum controller_order {
+    CONTROLLER_NO_ORDER,
+    CONTROLLER_START_NEW, /* Opens the sessions that only the other roster has. */
+    CONTROLLER_STOP_NEW,
+    CONTROLLER_CHANGE_OVER, /* Updates the shared sessions, stops the rest, and swaps rosters. */
 };
 
 struct controller {
     struct live_clock clock;
     struct lookup lookup;
     struct wakeup reader;     /* Raised when the reading thread has something to do. */
-    struct session *sessions; /* Those of the options, in order, and then the brief ones. */
-    size_t session_count;
-    struct config_logger config_loggers[LIVE_MAX_SESSIONS];
     atomic_bool has_finished; /* Nothing more will reach an inbox. */
+
+    /* These are the control thread's to change, and only while there is an order. */
+    _Atomic enum controller_order order;
+    struct roster *roster;
+    struct roster *other;
+    bool has_failed; /* To start the new sessions. */
+    struct error failure;
 
     void *lock;
     struct wakeup wakeup;
@@ -34,6 +38,10 @@ struct controller {
 /* `controller` must be zeroed, and must be closed even after a failure. */
 bool controller_open(struct controller *controller, const struct live_options *options,
                      struct catalog *catalog, struct error *err);
+
+/* Returns at once, and `order` is cleared when it has been carried out. None may be given after
+ * controller_stop, nor may that come between the steps. */
+void controller_give_order(struct controller *controller, enum controller_order order);
 
 /* Returns at once. Any thread. */
 void controller_stop(struct controller *controller);

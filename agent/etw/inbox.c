@@ -23,6 +23,15 @@ void inbox_deinit(struct inbox *inbox)
     ring_deinit(&inbox->ring);
 }
 
+void inbox_resubscribe(struct inbox *inbox, const struct session_subscription *subscription)
+{
+    inbox->subscription = subscription;
+    unsigned filterings = inbox->filterings;
+    while (filterings % 2 == 1 && inbox->filterings == filterings) {
+        uv_sleep(1);
+    }
+}
+
 void inbox_mark_gap(struct inbox *inbox, int64_t time_ns)
 {
     int64_t first = inbox->first_gap_ns;
@@ -75,11 +84,12 @@ static uint16_t id_of(const struct etw_record *record, enum event_kind kind)
 }
 
 /* Starts with the provider of the event before, which is the likeliest. */
-static const struct provider_subscription *find_provider(struct inbox *inbox,
-                                                         const struct guid *guid)
+static const struct provider_subscription *
+find_provider(struct inbox *inbox, const struct session_subscription *subscription,
+              const struct guid *guid)
 {
-    const struct session_subscription *subscription = inbox->subscription;
-    size_t index = inbox->recent_provider;
+    size_t index =
+        inbox->recent_provider < subscription->provider_count ? inbox->recent_provider : 0;
     for (size_t i = 0; i < subscription->provider_count; i++) {
         if (guid_equal(&subscription->providers[index].guid, guid)) {
             inbox->recent_provider = index;
@@ -100,16 +110,17 @@ static bool wants_pid(const struct provider_subscription *provider, uint32_t pid
     return provider->pid_count == 0 || provider->is_kernel_class;
 }
 
-static bool is_wanted(struct inbox *inbox, const struct etw_record *record, enum event_kind kind)
+static bool passes(struct inbox *inbox, const struct etw_record *record, enum event_kind kind)
 {
-    if (inbox->subscription->keeps_all) {
+    const struct session_subscription *subscription = inbox->subscription;
+    if (subscription->keeps_all) {
         return true;
     }
-    if (inbox->subscription->kernel_stack_count > 0 &&
-        guid_equal(&record->provider, &class_stack_walk)) {
+    if (subscription->kernel_stack_count > 0 && guid_equal(&record->provider, &class_stack_walk)) {
         return true;
     }
-    const struct provider_subscription *provider = find_provider(inbox, provider_of(record, kind));
+    const struct provider_subscription *provider =
+        find_provider(inbox, subscription, provider_of(record, kind));
     if (provider == NULL || !wants_pid(provider, record->pid)) {
         return false;
     }
@@ -119,6 +130,14 @@ static bool is_wanted(struct inbox *inbox, const struct etw_record *record, enum
     uint16_t id = id_of(record, kind);
     return id_set_has(&provider->ids, id) ||
            (kind == EVENT_KIND_MANIFEST && id == EVENT_SOURCE_CHUNK_ID);
+}
+
+static bool is_wanted(struct inbox *inbox, const struct etw_record *record, enum event_kind kind)
+{
+    unsigned filterings = inbox->filterings++;
+    bool wanted = passes(inbox, record, kind);
+    atomic_store_explicit(&inbox->filterings, filterings + 2, memory_order_release);
+    return wanted;
 }
 
 static size_t item_bytes(const struct etw_item *item)
@@ -162,7 +181,6 @@ static void copy_event(const struct inbox *inbox, struct ring_entry *entry,
         .version = record->version,
         .task = record->task,
         .cpu = (record->flags & ETW_RECORD_WIDE_CPU) != 0 ? record->cpu : (uint8_t)record->cpu,
-        .session = inbox->session,
         .opcode = record->opcode,
         .level = record->level,
         .channel = record->channel,

@@ -10,11 +10,11 @@
 
 struct inbox {
     /* The owner sets these before inbox_init. */
-    const struct session_subscription *subscription;
+    _Atomic(const struct session_subscription *) subscription;
     const struct live_clock *clock;
     struct wakeup *reader;
-    uint16_t session;
 
+    uint16_t session; /* The reader's own number for it. */
     struct ring ring;
 
     /* The consumer's; others may change them only while there is none. */
@@ -25,6 +25,7 @@ struct inbox {
     size_t recent_provider;
 
     /* Any thread's. */
+    atomic_uint filterings;      /* Odd while the consumer reads the subscription. */
     _Atomic int64_t attached_ns; /* Older events are a backlog, as that of a boot session. */
     _Atomic int64_t first_gap_ns;
     _Atomic int64_t last_gap_ns;
@@ -37,6 +38,9 @@ bool inbox_init(struct inbox *inbox, size_t ring_bytes, struct error *err);
 
 /* Accepts a zeroed inbox. */
 void inbox_deinit(struct inbox *inbox);
+
+/* Filters by another subscription from now on. Returns once the consumer has let go of the old. */
+void inbox_resubscribe(struct inbox *inbox, const struct session_subscription *subscription);
 
 /* The `receive` of an etw_consumer whose context is the inbox. */
 void inbox_receive(void *context, const struct etw_record *record);

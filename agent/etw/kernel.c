@@ -42,6 +42,27 @@ void kernel_reset(struct kernel_state *kernel)
     kernel->retry = (struct backoff){0};
 }
 
+void kernel_change(struct kernel_state *kernel, const char *name,
+                   const struct session_subscription *wanted)
+{
+    kernel->has_stacks &= wanted->kernel_stack_count == kernel->wanted->kernel_stack_count;
+    for (size_t i = 0; kernel->has_stacks && i < wanted->kernel_stack_count; i++) {
+        const struct kernel_stack_event *event = &wanted->kernel_stacks[i];
+        const struct kernel_stack_event *old = &kernel->wanted->kernel_stacks[i];
+        kernel->has_stacks =
+            event->opcode == old->opcode && guid_equal(&event->class_guid, &old->class_guid);
+    }
+    kernel->name = name;
+    kernel->wanted = wanted;
+    kernel->retry = (struct backoff){0};
+}
+
+bool kernel_has_rundown(const struct guid *class_guid)
+{
+    return guid_equal(class_guid, &class_process) || guid_equal(class_guid, &class_thread) ||
+           guid_equal(class_guid, &class_image);
+}
+
 /* An update replaces every setting, so it starts from the present ones. */
 static uint32_t set_flags(struct kernel_state *kernel, uint32_t flags)
 {

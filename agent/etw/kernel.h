@@ -21,6 +21,13 @@ struct provider_subscription *kernel_find_config(const struct session_subscripti
 /* Begins a run of the session, and sets `flags` to those that it can be started with. */
 void kernel_reset(struct kernel_state *kernel);
 
+/* kernel_maintain then brings about the difference. */
+void kernel_change(struct kernel_state *kernel, const char *name,
+                   const struct session_subscription *wanted);
+
+/* Whether kernel_repeat_rundown brings events of the class. */
+bool kernel_has_rundown(const struct guid *class_guid);
+
 /* Turns on what is still missing, unless it is too early to try again. */
 void kernel_maintain(struct kernel_state *kernel, uint64_t session, int64_t now_ns);
 

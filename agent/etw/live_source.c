@@ -25,6 +25,8 @@ struct handed_out {
 struct live_source {
     struct source source;
     struct controller controller;
+    const struct roster *roster;
+    int64_t next_window_ns; /* Of the options that are being prepared. */
     struct reorder reorder;
     struct handed_out counts[LIVE_MAX_SESSIONS];
     struct event_clock converted; /* For an event whose stamp is not the counter's. */
@@ -54,7 +56,7 @@ static void collect(struct live_source *live)
     if (live->has_collected && now_ns - before_ns > SLEEP_NS) {
         /* Inside the sleep, so that it comes after all from before and ahead of any timeout. */
         for (size_t i = 0; i < live->source.session_count; i++) {
-            inbox_mark_gap(&controller->sessions[i].inbox, before_ns + NS_PER_SECOND);
+            inbox_mark_gap(&live->roster->members[i].session->inbox, before_ns + NS_PER_SECOND);
         }
     }
     live->has_collected = true;
@@ -107,7 +109,7 @@ static const struct event *hand_out(struct live_source *live, struct ring_entry 
     live->counts[event->session].events++;
     if (entry->time_ns < live->newest_ns) {
         live->counts[event->session].late_events +=
-            entry->time_ns >= live->controller.sessions[event->session].inbox.attached_ns;
+            entry->time_ns >= live->roster->members[event->session].session->inbox.attached_ns;
     } else if (entry->time_ns <= live->reorder.now_ns) {
         live->newest_ns = entry->time_ns;
     }
@@ -125,9 +127,12 @@ static enum source_step next(struct source *source, const struct event **event, 
             return idle(live);
         }
     }
-    const struct ring_entry *oldest = reorder_peek(&live->reorder)->entry;
-    if (oldest != NULL && awaits_schema(live, &oldest->event)) {
-        return idle(live);
+    const struct reorder_item *oldest = reorder_peek(&live->reorder);
+    if (oldest->entry != NULL) {
+        oldest->entry->event.session = oldest->lane->inbox->session;
+        if (awaits_schema(live, &oldest->entry->event)) {
+            return idle(live);
+        }
     }
     live->steps_until_collection--;
     struct reorder_item item = reorder_take(&live->reorder);
@@ -154,9 +159,9 @@ static void add_inbox(struct session_stats *stats, const struct inbox *inbox)
 static void read_stats(const struct source *source, size_t index, struct session_stats *stats)
 {
     const struct live_source *live = const_live_of(source);
-    const struct session *session = &live->controller.sessions[index];
+    const struct session *session = live->roster->members[index].session;
     *stats = (struct session_stats){
-        .name = session->options.name,
+        .name = live->roster->members[index].options.name,
         .up = session->is_up && !session->is_unreadable,
         .is_live = true,
         .buffers = session->totals.buffers,
@@ -171,8 +176,9 @@ static void read_stats(const struct source *source, size_t index, struct session
         .schemas_missed = live->counts[index].schemas_missed,
     };
     add_inbox(stats, &session->inbox);
-    const struct session *brief = live->controller.config_loggers[index].session;
-    if (brief != NULL) {
+    const struct roster_member *logger = live->roster->config_loggers[index].member;
+    if (logger != NULL) {
+        const struct session *brief = logger->session;
         add_inbox(stats, &brief->inbox);
         stats->events_lost += brief->totals.events_lost;
         stats->realtime_buffers_lost += brief->totals.realtime_buffers_lost;
@@ -190,6 +196,31 @@ static void close_source(struct source *source)
     controller_close(&live->controller);
     reorder_deinit(&live->reorder);
     mem_free(live);
+}
+
+static void take_up(struct live_source *live, const struct roster *roster)
+{
+    const struct roster *old = live->roster;
+    struct handed_out counts[LIVE_MAX_SESSIONS] = {{0}};
+    reorder_release(&live->reorder);
+    for (size_t i = 0; old != NULL && i < old->count; i++) {
+        const struct roster_member *heir = roster_find(roster, old->members[i].session);
+        if (heir == NULL) {
+            reorder_remove(&live->reorder, &old->members[i].session->inbox);
+        } else if (i < old->option_count) {
+            counts[heir->number] = live->counts[i];
+        }
+    }
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct roster_member *member = &roster->members[i];
+        member->session->inbox.session = (uint16_t)member->number;
+        if (member->is_new) {
+            reorder_add(&live->reorder, &member->session->inbox);
+        }
+    }
+    memcpy(live->counts, counts, sizeof counts);
+    live->roster = roster;
+    live->source.session_count = roster->option_count;
 }
 
 struct source *live_source_open(const struct live_options *options, struct catalog *catalog,
@@ -214,9 +245,7 @@ struct source *live_source_open(const struct live_options *options, struct catal
         close_source(&live->source);
         return NULL;
     }
-    for (size_t i = 0; i < live->controller.session_count; i++) {
-        reorder_add(&live->reorder, &live->controller.sessions[i].inbox);
-    }
+    take_up(live, live->controller.roster);
     return &live->source;
 }
 
@@ -242,14 +271,77 @@ int64_t live_source_wall_offset(const struct source *source)
 
 bool live_source_provider_works(const struct source *source, size_t session, size_t provider)
 {
-    const struct controller *controller = &const_live_of(source)->controller;
-    const struct provider_state *state = &controller->sessions[session].providers[provider];
-    const struct session *brief = controller->config_loggers[session].session;
+    const struct roster *roster = const_live_of(source)->roster;
+    const struct provider_state *state = &roster->members[session].providers[provider];
+    const struct roster_member *brief = roster->config_loggers[session].member;
     if (brief != NULL && guid_equal(&state->wanted->guid, &class_system_config) &&
-        brief->is_failing) {
+        brief->session->is_failing) {
         return false;
     }
-    return controller->sessions[session].is_up && state->works;
+    return roster->members[session].session->is_up && state->works;
+}
+
+bool live_source_is_busy(const struct source *source)
+{
+    return const_live_of(source)->controller.order != CONTROLLER_NO_ORDER;
+}
+
+bool live_source_prepare(struct source *source, const struct live_options *options,
+                         const struct catalog *catalog, struct error *err)
+{
+    struct live_source *live = live_of(source);
+    struct controller *controller = &live->controller;
+    struct roster_request request = {options, catalog, live->roster, &controller->clock,
+                                     &controller->reader};
+    controller->other = roster_create(&request, err);
+    if (controller->other == NULL) {
+        return false;
+    }
+    live->next_window_ns = options->reorder_ns;
+    controller_give_order(controller, CONTROLLER_START_NEW);
+    return true;
+}
+
+bool live_source_is_prepared(const struct source *source, struct error *err)
+{
+    const struct controller *controller = &const_live_of(source)->controller;
+    if (controller->has_failed) {
+        *err = controller->failure;
+    }
+    return !controller->has_failed;
+}
+
+void live_source_ask_rundown(struct source *source, size_t session, size_t provider)
+{
+    struct roster *roster = live_of(source)->controller.other;
+    struct provider_state *state = &roster->members[session].providers[provider];
+    struct roster_member *brief = roster->config_loggers[session].member;
+    state->lacks_rundown = true;
+    if (brief != NULL && guid_equal(&state->wanted->guid, &class_system_config)) {
+        brief->providers[0].lacks_rundown = true;
+    }
+}
+
+void live_source_commit(struct source *source, struct catalog *catalog)
+{
+    struct live_source *live = live_of(source);
+    take_up(live, live->controller.other);
+    live->reorder.window_ns = live->next_window_ns;
+    catalog_ignore_embedded(catalog);
+    lookup_change_catalog(&live->controller.lookup, catalog);
+    controller_give_order(&live->controller, CONTROLLER_CHANGE_OVER);
+}
+
+void live_source_abandon(struct source *source)
+{
+    controller_give_order(&live_of(source)->controller, CONTROLLER_STOP_NEW);
+}
+
+void live_source_conclude(struct source *source)
+{
+    struct controller *controller = &live_of(source)->controller;
+    roster_destroy(controller->other, controller->roster);
+    controller->other = NULL;
 }
 
 void live_source_stop(struct source *source)

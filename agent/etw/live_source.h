@@ -45,6 +45,28 @@ int64_t live_source_wall_offset(const struct source *source);
  * thread. */
 bool live_source_provider_works(const struct source *source, size_t session, size_t provider);
 
+/* Moving to other options takes three calls: prepare, then commit or abandon, then conclude. Each
+ * returns at once, and the next must wait while the source is busy; events flow all the while.
+ * Sessions are matched by name. live_source_stop may not come in between. */
+bool live_source_is_busy(const struct source *source);
+
+/* Has the sessions that are new started. After a failure, no other call follows. */
+bool live_source_prepare(struct source *source, const struct live_options *options,
+                         const struct catalog *catalog, struct error *err);
+
+/* Whether they did start. If not, abandon follows. */
+bool live_source_is_prepared(const struct source *source, struct error *err);
+
+/* Before a commit, by the indexes of the new options: the provider is to list its state again. */
+void live_source_ask_rundown(struct source *source, size_t session, size_t provider);
+
+/* From now on events are numbered by the new options, and those of removed sessions left out. */
+void live_source_commit(struct source *source, struct catalog *catalog);
+void live_source_abandon(struct source *source);
+
+/* After this, the options that lost are no longer used. */
+void live_source_conclude(struct source *source);
+
 /* Asks for providers to be disabled and our sessions stopped, and returns at once. `next` then
  * hands out every event that Windows delivered, and ends. Any thread, any number of times. */
 void live_source_stop(struct source *source);

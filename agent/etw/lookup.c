@@ -28,6 +28,19 @@ void lookup_deinit(struct lookup *lookup)
     map_deinit(&lookup->kinds);
 }
 
+void lookup_change_catalog(struct lookup *lookup, struct catalog *catalog)
+{
+    lookup->catalog = catalog;
+    memset(lookup->settled, 0, sizeof lookup->settled);
+    for (struct lookup_question **open = map_oldest(&lookup->kinds); open != NULL;) {
+        struct lookup_question **next = map_newer(open);
+        if (*open == NULL) {
+            map_remove(&lookup->kinds, open);
+        }
+        open = next;
+    }
+}
+
 /* A failure settles a kind too. */
 static void take_answers(struct lookup *lookup)
 {

@@ -46,6 +46,9 @@ void lookup_init(struct lookup *lookup, struct catalog *catalog, struct wakeup *
 /* Accepts a zeroed one. */
 void lookup_deinit(struct lookup *lookup);
 
+/* For the reading thread. What the old catalog was told is asked again. */
+void lookup_change_catalog(struct lookup *lookup, struct catalog *catalog);
+
 /* For the reading thread. It allocates only for a kind of event that is new. */
 enum lookup_result lookup_check(struct lookup *lookup, const struct event *event, int64_t now_ns);
 

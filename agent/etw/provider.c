@@ -194,6 +194,7 @@ static uint32_t enable(struct provider_state *provider, uint64_t session,
 
 static void note_failure(struct provider_state *provider, uint32_t code, int64_t now_ns)
 {
+    provider->works = false;
     backoff_fail(&provider->retry, now_ns);
     if (code == provider->failure) {
         return;
@@ -227,24 +228,58 @@ static void note_success(struct provider_state *provider, const struct registrat
     provider->works = true;
 }
 
+static bool asks_the_same(const struct provider_subscription *a,
+                          const struct provider_subscription *b)
+{
+    return a->level == b->level && a->any == b->any && a->all == b->all &&
+           a->extended == b->extended && a->wants_tracelogging == b->wants_tracelogging &&
+           a->wants_rundown == b->wants_rundown && a->has_all_stacks == b->has_all_stacks &&
+           memcmp(&a->ids, &b->ids, sizeof a->ids) == 0 &&
+           memcmp(&a->stack_ids, &b->stack_ids, sizeof a->stack_ids) == 0 &&
+           a->pid_count == b->pid_count &&
+           (a->pid_count == 0 || memcmp(a->pids, b->pids, a->pid_count * sizeof *a->pids) == 0);
+}
+
+static bool needs_enabling(const struct provider_subscription *wanted)
+{
+    return wanted->is_enabled && !wanted->is_kernel_class &&
+           (wanted->wants_tracelogging || count_ids(&wanted->ids) > 0);
+}
+
 void provider_reset(struct provider_state *provider)
 {
-    const struct provider_subscription *wanted = provider->wanted;
     provider->is_enabled = false;
     provider->retry = (struct backoff){0};
-    provider->works = !wanted->is_enabled || wanted->is_kernel_class ||
-                      (!wanted->wants_tracelogging && count_ids(&wanted->ids) == 0);
+    provider->works = !needs_enabling(provider->wanted);
+}
+
+void provider_inherit(struct provider_state *provider, struct provider_state *old)
+{
+    provider->has_warned = old->has_warned;
+    provider->failure = old->failure;
+    if (!old->is_enabled || !needs_enabling(provider->wanted)) {
+        provider_reset(provider);
+        return;
+    }
+    old->is_enabled = false;
+    provider->is_enabled = true;
+    provider->settings = old->settings;
+    provider->is_outdated = !old->works || provider->needs_manifest != old->needs_manifest ||
+                            !asks_the_same(provider->wanted, old->wanted);
+    provider->works = old->works;
 }
 
 void provider_maintain(struct provider_state *provider, uint64_t session, int64_t now_ns)
 {
-    if (provider->works || provider->wanted->is_kernel_class ||
+    if ((provider->works && !provider->is_outdated) || provider->wanted->is_kernel_class ||
         !backoff_is_due(&provider->retry, now_ns)) {
         return;
     }
     struct registrations found = find_registrations(&provider->wanted->guid);
     struct etw_enable settings = settings_of(provider, &found);
-    uint32_t code = found.is_taken ? ETW_ALREADY_EXISTS : enable(provider, session, &settings);
+    bool is_taken = found.is_taken && !provider->is_enabled;
+    uint32_t code = is_taken ? ETW_ALREADY_EXISTS : enable(provider, session, &settings);
+    provider->is_outdated = false;
     if (code != ETW_OK) {
         note_failure(provider, code, now_ns);
         return;

@@ -11,10 +11,12 @@
 struct provider_state {
     const struct provider_subscription *wanted;
     bool needs_manifest; /* Only its own events can describe it, as with an EventSource. */
+    bool lacks_rundown;  /* A reload has emptied a table that it fills. */
     atomic_bool works;   /* Any thread may read it. */
 
     bool is_enabled;
-    bool has_warned; /* That nobody has registered it. */
+    bool is_outdated; /* It is enabled, but with the settings from before a reload. */
+    bool has_warned;  /* That nobody has registered it. */
     struct etw_enable settings;
     uint32_t failure; /* The last one that was logged. */
     struct backoff retry;
@@ -25,6 +27,10 @@ uint32_t provider_properties(const struct provider_subscription *wanted);
 
 /* Forgets what was done in an earlier run of the session. */
 void provider_reset(struct provider_state *provider);
+
+/* Continues from the same provider's state under the subscription before. If ETW must be told of a
+ * difference, provider_maintain does that; if `old` stays enabled, it is no longer wanted. */
+void provider_inherit(struct provider_state *provider, struct provider_state *old);
 
 /* Enables it, unless that is done or it is too early to try again. */
 void provider_maintain(struct provider_state *provider, uint64_t session, int64_t now_ns);

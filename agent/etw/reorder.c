@@ -33,15 +33,39 @@ static bool precedes(const struct reorder_item *a, const struct reorder_item *b)
     return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->number < b->number;
 }
 
-static void push(struct reorder *reorder, struct reorder_lane *lane, struct ring_entry *entry,
-                 int64_t time_ns)
+static void insert(struct reorder *reorder, struct reorder_item item)
 {
-    struct reorder_item item = {time_ns, reorder->next_number++, entry, lane};
     size_t at = reorder->count++;
     for (; at > 0 && precedes(&item, &reorder->heap[(at - 1) / 2]); at = (at - 1) / 2) {
         reorder->heap[at] = reorder->heap[(at - 1) / 2];
     }
     reorder->heap[at] = item;
+}
+
+static void push(struct reorder *reorder, struct reorder_lane *lane, struct ring_entry *entry,
+                 int64_t time_ns)
+{
+    insert(reorder, (struct reorder_item){time_ns, reorder->next_number++, entry, lane});
+}
+
+/* The last lane takes its place. */
+void reorder_remove(struct reorder *reorder, const struct inbox *inbox)
+{
+    struct reorder_lane *lane = reorder->lanes;
+    while (lane->inbox != inbox) {
+        lane++;
+    }
+    const struct reorder_lane *last = &reorder->lanes[--reorder->lane_count];
+    *lane = *last;
+    size_t count = reorder->count;
+    reorder->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct reorder_item item = reorder->heap[i];
+        if (item.lane != lane) {
+            item.lane = item.lane == last ? lane : item.lane;
+            insert(reorder, item);
+        }
+    }
 }
 
 static void replace_oldest(struct reorder *reorder, struct reorder_item item)

@@ -38,6 +38,9 @@ void reorder_deinit(struct reorder *reorder);
 
 void reorder_add(struct reorder *reorder, struct inbox *inbox);
 
+/* Forgets the inbox and its items. It needs reorder_release first. */
+void reorder_remove(struct reorder *reorder, const struct inbox *inbox);
+
 /* Gives the room of the event taken last back to its ring. It comes before the calls below. */
 void reorder_release(struct reorder *reorder);
 

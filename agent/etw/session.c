@@ -28,21 +28,29 @@ static bool runs_kernel(const struct session *session)
            (session->options.is_system_logger || ownership_is_legacy_name(session->options.name));
 }
 
+struct provider_state *session_prepare_providers(const struct session_options *options,
+                                                 const struct catalog *catalog)
+{
+    const struct session_subscription *subscription = options->subscription;
+    struct provider_state *providers = mem_calloc(subscription->provider_count, sizeof *providers);
+    for (size_t i = 0; providers != NULL && i < subscription->provider_count; i++) {
+        const struct provider_subscription *wanted = &subscription->providers[i];
+        providers[i].wanted = wanted;
+        providers[i].needs_manifest = !catalog_describes_provider(catalog, &wanted->guid);
+        providers[i].works = options->attach;
+    }
+    return providers;
+}
+
 bool session_init(struct session *session, const struct catalog *catalog, struct error *err)
 {
     const struct session_subscription *subscription = session->options.subscription;
     session->sizes = session_options_sizes(&session->options, etw_cpu_count());
     session->kernel = (struct kernel_state){
         .name = session->options.name, .wanted = subscription, .writes_config = session->is_brief};
-    session->providers = mem_calloc(provider_count(session), sizeof *session->providers);
+    session->providers = session_prepare_providers(&session->options, catalog);
     if (session->providers == NULL) {
         return error_no_memory(err);
-    }
-    for (size_t i = 0; i < provider_count(session); i++) {
-        const struct provider_subscription *wanted = &subscription->providers[i];
-        session->providers[i].wanted = wanted;
-        session->providers[i].needs_manifest = !catalog_describes_provider(catalog, &wanted->guid);
-        session->providers[i].works = session->options.attach;
     }
     return inbox_init(&session->inbox,
                       session->is_brief ? BRIEF_RING_BYTES : session->sizes.ring_bytes, err);
@@ -336,6 +344,61 @@ void session_supervise(struct session *session)
     } else if (session_drain(session) && !session->is_complete &&
                backoff_is_due(&session->retry, now_ns)) {
         try_again(session);
+    }
+}
+
+static void inherit_providers(struct session *session, struct provider_state *old, size_t old_count)
+{
+    for (size_t i = 0; i < provider_count(session); i++) {
+        struct provider_state *provider = &session->providers[i];
+        size_t at = 0;
+        while (at < old_count && !guid_equal(&old[at].wanted->guid, &provider->wanted->guid)) {
+            at++;
+        }
+        provider_inherit(provider, at < old_count ? &old[at] : &(struct provider_state){0});
+    }
+}
+
+/* What is enabled or changed next gives its rundown anyway. */
+static void refill_tables(struct session *session)
+{
+    bool lacks_kernel_rundown = false;
+    for (size_t i = 0; i < provider_count(session); i++) {
+        const struct provider_state *provider = &session->providers[i];
+        if (provider->lacks_rundown && provider->works && !provider->is_outdated) {
+            lacks_kernel_rundown |= kernel_has_rundown(&provider->wanted->guid);
+            provider_capture_state(provider, session->handle);
+        }
+    }
+    if (lacks_kernel_rundown && runs_kernel(session)) {
+        kernel_repeat_rundown(&session->kernel);
+    }
+}
+
+void session_change(struct session *session, const struct session_options *options,
+                    struct provider_state *providers)
+{
+    struct provider_state *old = session->providers;
+    size_t old_count = provider_count(session);
+    int64_t now_ns = now_of(session);
+    session->options = *options;
+    session->providers = providers;
+    kernel_change(&session->kernel, options->name, options->subscription);
+    inbox_resubscribe(&session->inbox, options->subscription);
+    if (options->attach) {
+        return;
+    }
+    inherit_providers(session, old, old_count);
+    if (session->is_brief) {
+        session->is_complete &=
+            !providers[0].lacks_rundown &&
+            memcmp(&providers[0].wanted->ids, &old[0].wanted->ids, sizeof(struct id_set)) == 0;
+    } else if (session->is_up && poll_run(session, now_ns) == ETW_OK) {
+        for (size_t i = 0; i < old_count; i++) {
+            provider_disable(&old[i], session->handle);
+        }
+        refill_tables(session);
+        maintain_providers(session, now_ns);
     }
 }
 

@@ -53,6 +53,15 @@ bool session_open(struct session *session, struct error *err);
 /* A moment after session_open: fails if it turns out that its events may not be read. */
 bool session_confirm(struct session *session, struct error *err);
 
+/* A state for each provider of the options, for session_change. NULL when memory runs out. */
+struct provider_state *session_prepare_providers(const struct session_options *options,
+                                                 const struct catalog *catalog);
+
+/* Moves to options that differ only in their subscription, without stopping. It takes `providers`
+ * over. The old options are then unused, and the old providers the caller's to free. */
+void session_change(struct session *session, const struct session_options *options,
+                    struct provider_state *providers);
+
 /* To be called several times a second. */
 void session_supervise(struct session *session);
 

@@ -13,9 +13,10 @@ enum { SESSION_DEFAULT, SESSION_KERNEL, COVERAGE_MAX_SESSIONS = 16 };
 /* Where one provider of one pack is read. */
 struct placement {
     bool is_read;
-    uint16_t session; /* Among the coverage's. */
-    size_t provider;  /* Among that session's. */
-    bool works;       /* For the runtime to keep up to date. */
+    uint16_t session;   /* Among the coverage's. */
+    size_t provider;    /* Among that session's. */
+    bool works;         /* For the runtime to keep up to date. */
+    bool lacks_rundown; /* See engine_inherit. */
 };
 
 struct coverage {

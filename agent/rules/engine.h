@@ -32,6 +32,18 @@ struct engine *engine_create(const struct ruleset *set, struct catalog *catalog,
                              const struct engine_options *options, struct error *err);
 void engine_destroy(struct engine *engine);
 
+struct engine_heritage {
+    size_t kept; /* Metrics, as are the next two. */
+    size_t started;
+    size_t removed;
+};
+
+/* Takes over the state of all that `old` defines alike; see fingerprint.h. `engine` has seen no
+ * event, and `old` can only be destroyed afterwards. A placement whose provider fills a table that
+ * starts empty gets `lacks_rundown`. No new series starts before `now_unix_ns`. It cannot fail. */
+struct engine_heritage engine_inherit(struct engine *engine, struct engine *old,
+                                      struct placement *placements, int64_t now_unix_ns);
+
 void engine_handle(struct engine *engine, const struct event *event);
 
 /* Lets time pass without an event: spans time out, and idle rows and series expire. */

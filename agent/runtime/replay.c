@@ -1,6 +1,8 @@
 #include "runtime/replay.h"
 
 #include "base/log.h"
+#include "etl/etl_source.h"
+#include "rules/interest.h"
 #include "runtime/feed.h"
 #include "runtime/pipeline.h"
 
@@ -9,6 +11,7 @@
 struct replay {
     struct feed feed;
     struct pipeline pipeline;
+    struct sieve sieve;
     bool is_finished; /* The input has been read to its end. */
 };
 
@@ -96,6 +99,10 @@ static bool play(struct replay *replay, const struct replay_options *options,
                  struct replay_result *result, struct error *err)
 {
     struct pipeline *pipeline = &replay->pipeline;
+    if (options->speed == 0) {
+        interest_add(pipeline->setup->rules, &replay->sieve);
+        etl_source_sift(replay->feed.source, &replay->sieve);
+    }
     read_input(replay, options->speed);
     if (replay->feed.has_failed) {
         *err = replay->feed.failure;

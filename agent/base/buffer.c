@@ -6,14 +6,13 @@
 
 #include "base/mem.h"
 
-static bool grow(struct buffer *buffer, size_t count)
+bool buffer_grow(struct buffer *buffer, size_t count)
 {
-    if (count > SIZE_MAX / 4) {
-        return false;
-    }
     size_t capacity = buffer->length + buffer->length / 2 + count + 64;
-    char *data = mem_realloc(buffer->data, capacity);
+    char *data =
+        buffer->failed || count > SIZE_MAX / 4 ? NULL : mem_realloc(buffer->data, capacity);
     if (data == NULL) {
+        buffer->failed = true;
         return false;
     }
     buffer->data = data;
@@ -21,34 +20,9 @@ static bool grow(struct buffer *buffer, size_t count)
     return true;
 }
 
-char *buffer_extend(struct buffer *buffer, size_t count)
-{
-    if (buffer->failed || (count >= buffer->capacity - buffer->length && !grow(buffer, count))) {
-        buffer->failed = true;
-        return NULL;
-    }
-    char *added = buffer->data + buffer->length;
-    buffer->length += count;
-    buffer->data[buffer->length] = '\0';
-    return added;
-}
-
-void buffer_append(struct buffer *buffer, const void *bytes, size_t count)
-{
-    char *added = buffer_extend(buffer, count);
-    if (added != NULL && count > 0) {
-        memcpy(added, bytes, count);
-    }
-}
-
 void buffer_append_text(struct buffer *buffer, const char *text)
 {
     buffer_append(buffer, text, strlen(text));
-}
-
-void buffer_append_char(struct buffer *buffer, char c)
-{
-    buffer_append(buffer, &c, 1);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

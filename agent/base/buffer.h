@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/compiler.h"
 
@@ -15,12 +16,36 @@ struct buffer {
     bool failed;
 };
 
-/* Lengthens the buffer by `count` bytes for the caller to fill, or returns NULL. */
-char *buffer_extend(struct buffer *buffer, size_t count);
+/* The slow path of buffer_extend. */
+bool buffer_grow(struct buffer *buffer, size_t count);
 
-void buffer_append(struct buffer *buffer, const void *bytes, size_t count);
+/* Lengthens the buffer by `count` bytes for the caller to fill, or returns NULL. */
+static inline char *buffer_extend(struct buffer *buffer, size_t count)
+{
+    if ((buffer->failed || count >= buffer->capacity - buffer->length) &&
+        !buffer_grow(buffer, count)) {
+        return NULL;
+    }
+    char *added = buffer->data + buffer->length;
+    buffer->length += count;
+    added[count] = '\0';
+    return added;
+}
+
+static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t count)
+{
+    char *added = buffer_extend(buffer, count);
+    if (added != NULL && count > 0) {
+        memcpy(added, bytes, count);
+    }
+}
+
+static inline void buffer_append_char(struct buffer *buffer, char c)
+{
+    buffer_append(buffer, &c, 1);
+}
+
 void buffer_append_text(struct buffer *buffer, const char *text);
-void buffer_append_char(struct buffer *buffer, char c);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Keeps the first `length` bytes, and the storage. */

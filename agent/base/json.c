@@ -3,6 +3,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/cursor.h"
+#include "base/digits.h"
+
+enum { WORD_BYTES = 8, PIECE_BYTES = 256, ESCAPE_BYTES = 6 };
+
 /* The size of the character at `bytes` if it needs an escape, else 0. */
 static size_t unsafe_size(const uint8_t *bytes, size_t left, unsigned *code)
 {
@@ -21,43 +26,77 @@ static size_t unsafe_size(const uint8_t *bytes, size_t left, unsigned *code)
     return 0;
 }
 
-static void append_escape(struct buffer *out, unsigned code)
+static char *write_escape(char *next, unsigned code)
 {
-    static const char plain[] = "\"\\\n\r\t";
-    static const char letters[] = "\"\\nrt";
-    for (size_t i = 0; i < sizeof plain - 1; i++) {
-        if (code == (unsigned)plain[i]) {
-            buffer_append(out, (const char[]){'\\', letters[i]}, 2);
-            return;
+    static const char letters[0x80] = {
+        ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+    *next++ = '\\';
+    if (code < sizeof letters && letters[code] != '\0') {
+        *next++ = letters[code];
+        return next;
+    }
+    *next++ = 'u';
+    for (int shift = 12; shift >= 0; shift -= 4) {
+        *next++ = DIGITS_LOWER[code >> shift & 15];
+    }
+    return next;
+}
+
+/* How many of a word's first bytes are printable ASCII other than a quote or backslash. Each term
+ * sets the top bit of one kind of other byte, and may also set those of later bytes. */
+static inline size_t count_plain(uint64_t word)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t others = (word - 0x20 * ones) | (word + ones) | ((word ^ '"' * ones) - ones) |
+                      ((word ^ '\\' * ones) - ones);
+    others &= 0x80 * ones;
+    return others == 0 ? WORD_BYTES : (size_t)__builtin_ctzll(others) / 8;
+}
+
+/* Writes from `*at` to `end` or a little beyond. */
+static inline char *write_piece(char *next, const uint8_t *bytes, size_t *at, size_t end,
+                                size_t length, bool is_quoted)
+{
+    size_t done = *at;
+    while (done < end) {
+        if (length - done >= WORD_BYTES) {
+            size_t plain = count_plain(load_u64le(bytes + done));
+            memcpy(next, bytes + done, WORD_BYTES);
+            next += plain;
+            done += plain;
+            if (plain == WORD_BYTES) {
+                continue;
+            }
+        }
+        unsigned code = bytes[done];
+        size_t size = 0;
+        if (code == '"' || code == '\\') {
+            size = is_quoted;
+        } else if (code < 0x20 || code >= 0x7F) {
+            size = unsafe_size(bytes + done, length - done, &code);
+        }
+        if (size > 0) {
+            next = write_escape(next, code);
+            done += size;
+        } else {
+            *next++ = (char)bytes[done++];
         }
     }
-    char escape[] = "\\u0000";
-    for (size_t at = sizeof escape - 2; code != 0; code >>= 4) {
-        escape[at--] = "0123456789abcdef"[code & 15];
-    }
-    buffer_append(out, escape, sizeof escape - 1);
+    *at = done;
+    return next;
 }
 
 void json_append_escaped(struct buffer *out, const char *text, size_t length, bool is_quoted)
 {
-    const uint8_t *bytes = (const uint8_t *)text;
-    size_t done = 0;
-    for (size_t at = 0; at < length; at++) {
-        unsigned code = bytes[at];
-        if (code > '"' && code < 0x7F && code != '\\') {
-            continue;
+    for (size_t at = 0; at < length;) {
+        size_t count = length - at < PIECE_BYTES ? length - at : PIECE_BYTES;
+        char *next = buffer_extend(out, ESCAPE_BYTES * count + 2 * (size_t)WORD_BYTES);
+        if (next == NULL) {
+            return;
         }
-        size_t size =
-            code == '"' || code == '\\' ? is_quoted : unsafe_size(bytes + at, length - at, &code);
-        if (size > 0) {
-            buffer_append(out, text + done, at - done);
-            append_escape(out, code);
-            done = at + size;
-            at = done - 1;
-        }
-    }
-    if (done < length) {
-        buffer_append(out, text + done, length - done);
+        next = write_piece(next, (const uint8_t *)text, &at, at + count, length, is_quoted);
+        *next = '\0';
+        out->length = (size_t)(next - out->data);
     }
 }
 

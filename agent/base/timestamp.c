@@ -3,6 +3,8 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/digits.h"
+
 enum { TICKS_PER_SECOND = 10000000, SECONDS_PER_DAY = 86400, FIRST_YEAR = 1601 };
 
 int64_t timestamp_now(void)
@@ -23,12 +25,9 @@ static int64_t days_before(int64_t years)
     return years * 365 + years / 4 - years / 100 + years / 400;
 }
 
-static void put_digits(char *out, int count, int64_t number)
+static void put_digits(char *out, size_t count, int64_t number)
 {
-    while (count > 0) {
-        out[--count] = (char)('0' + number % 10);
-        number /= 10;
-    }
+    digits_write(out, count, (uint64_t)number);
 }
 
 char *timestamp_format(int64_t unix_ns, char out[TIMESTAMP_TEXT_SIZE])
@@ -37,7 +36,7 @@ char *timestamp_format(int64_t unix_ns, char out[TIMESTAMP_TEXT_SIZE])
     int64_t ticks = unix_ns / 100 - (unix_ns % 100 < 0) + FILETIME_UNIX_EPOCH;
     int64_t second = ticks / TICKS_PER_SECOND % SECONDS_PER_DAY;
     int64_t day = ticks / TICKS_PER_SECOND / SECONDS_PER_DAY;
-    int64_t years = day / 366;
+    int64_t years = day * 400 / 146097 - 1; /* So many days have 400 years. */
     while (days_before(years + 1) <= day) {
         years++;
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/digits.h"
 #include "base/guid.h"
 #include "base/timestamp.h"
 
@@ -67,20 +68,13 @@ int value_compare(struct value a, struct value b)
 
 static void format_int(struct value value, char *out)
 {
-    char digits[20];
-    size_t count = 0;
-    uint64_t rest = value.negative ? 0 - value.u : value.u;
-    do {
-        digits[count++] = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest != 0);
+    uint64_t size = value.negative ? 0 - value.u : value.u;
+    size_t count = digits_count(size);
     if (value.negative) {
         *out++ = '-';
     }
-    while (count > 0) {
-        *out++ = digits[--count];
-    }
-    *out = '\0';
+    digits_write(out, count, size);
+    out[count] = '\0';
 }
 
 /* The program never leaves the C locale, so the decimal mark is always a point. */

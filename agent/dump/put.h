@@ -4,31 +4,31 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/digits.h"
 #include "base/guid.h"
 #include "base/value.h"
 
-/* buffer_append, without a call in the common case. */
-static inline void put(struct buffer *out, const char *text, size_t length)
+#define PUT(out, literal) buffer_append(out, "" literal, sizeof(literal) - 1)
+
+static inline void put_decimal(struct buffer *out, uint64_t number)
 {
-    if (length < out->capacity - out->length && !out->failed) {
-        memcpy(out->data + out->length, text, length);
-        out->length += length;
-        out->data[out->length] = '\0';
-    } else {
-        buffer_append(out, text, length);
-    }
+    digits_append_decimal(out, number);
 }
 
-#define PUT(out, literal) put(out, "" literal, sizeof(literal) - 1)
+static inline void put_hex(struct buffer *out, uint64_t number)
+{
+    digits_append_hex(out, number, DIGITS_LOWER);
+}
 
-void put_decimal(struct buffer *out, uint64_t number);
+static inline void put_bytes(struct buffer *out, struct cursor bytes)
+{
+    digits_append_bytes(out, bytes.next, bytes.left, DIGITS_LOWER);
+}
 
-/* As 0x1f. */
-void put_hex(struct buffer *out, uint64_t number);
-
-/* Two digits a byte, with no prefix. */
-void put_bytes(struct buffer *out, struct cursor bytes);
-void put_bytes_upper(struct buffer *out, struct cursor bytes);
+static inline void put_bytes_upper(struct buffer *out, struct cursor bytes)
+{
+    digits_append_bytes(out, bytes.next, bytes.left, DIGITS_UPPER);
+}
 
 /* As value_to_text gives it, so a STR is not escaped. */
 void put_value(struct buffer *out, struct value value);

@@ -20,50 +20,63 @@ struct tree {
     const struct schema_field *open[2 * (SCHEMA_MAX_DEPTH + 2)];
 };
 
-static size_t count_namesakes(struct tree *tree, const struct schema_field *field)
+static void put_name(struct buffer *out, const struct schema_field *field, size_t namesakes,
+                     bool is_json)
 {
-    struct cached_name *cached =
-        &tree->writer->names[(uintptr_t)field / sizeof *field % WRITER_CACHED_NAMES];
+    buffer_append(out, "\"", is_json);
+    json_append_escaped(out, field->name, strlen(field->name), is_json);
+    if (namesakes > 0) {
+        PUT(out, "#");
+        put_decimal(out, namesakes + 1);
+    }
+    buffer_append_text(out, is_json ? "\":" : "=");
+}
+
+static void put_cached_name(struct tree *tree, struct cached_name *cached,
+                            const struct schema_field *field)
+{
+    struct buffer *out = tree->out;
+    size_t start = out->length;
     if (cached->field != field) {
-        *cached = (struct cached_name){field, 0};
+        *cached = (struct cached_name){.field = field};
         for (const struct schema_field *other = tree->open[tree->depth]; other < field; other++) {
             cached->namesakes += strcmp(other->name, field->name) == 0;
         }
     }
-    return cached->namesakes;
+    put_name(out, field, cached->namesakes, tree->style == TREE_JSON);
+    if (tree->style == TREE_JSON && !out->failed && out->length - start <= sizeof cached->key) {
+        cached->key_length = out->length - start;
+        memcpy(cached->key, out->data + start, cached->key_length);
+    }
 }
 
-static void start_item(struct tree *tree, const struct schema_field *field)
+static inline void start_item(struct tree *tree, const struct schema_field *field)
 {
-    struct buffer *out = tree->out;
     bool is_json = tree->style == TREE_JSON;
     if (!tree->is_first) {
-        put(out, is_json ? "," : " ", 1);
+        buffer_append_char(tree->out, is_json ? ',' : ' ');
     }
     tree->is_first = false;
     if (tree->depth > 0 && tree->open[tree->depth] == NULL) {
         return;
     }
-    if (tree->writer != NULL && !writer_has_room(tree->writer, out)) {
+    if (tree->writer == NULL) {
+        put_name(tree->out, field, 0, is_json);
         return;
     }
-    if (is_json) {
-        PUT(out, "\"");
+    struct cached_name *cached =
+        &tree->writer->names[(uintptr_t)field / sizeof *field % WRITER_CACHED_NAMES];
+    if (!writer_has_room(tree->writer, tree->out)) {
+        return;
     }
-    json_append_escaped(out, field->name, strlen(field->name), is_json);
-    size_t namesakes = tree->writer == NULL ? 0 : count_namesakes(tree, field);
-    if (namesakes > 0) {
-        PUT(out, "#");
-        put_decimal(out, namesakes + 1);
-    }
-    if (is_json) {
-        PUT(out, "\":");
+    if (is_json && cached->field == field && cached->key_length > 0) {
+        buffer_append(tree->out, cached->key, cached->key_length);
     } else {
-        PUT(out, "=");
+        put_cached_name(tree, cached, field);
     }
 }
 
-static void put_unquoted(struct buffer *out, const struct decoded *decoded)
+static inline void put_unquoted(struct buffer *out, const struct decoded *decoded)
 {
     if (decoded->form == DECODED_BYTES) {
         put_bytes(out, decoded->raw);
@@ -134,7 +147,7 @@ static void scalar(void *context, const struct decoded *decoded)
     struct tree *tree = context;
     start_item(tree, decoded->field);
     if (tree->writer == NULL || writer_has_room(tree->writer, tree->out)) {
-        (tree->style == TREE_JSON ? put_json : put_text)(tree->out, decoded);
+        tree->style == TREE_JSON ? put_json(tree->out, decoded) : put_text(tree->out, decoded);
     }
 }
 

@@ -29,7 +29,9 @@ struct writer {
     struct decoder decoder;
     struct cached_name {
         const struct schema_field *field;
-        size_t namesakes; /* Earlier members of the same struct that have its name. */
+        size_t namesakes;  /* Earlier members of the same struct that have its name. */
+        size_t key_length; /* Of its JSON key with the colon; 0 unless that is in `key`. */
+        char key[40];
     } names[WRITER_CACHED_NAMES];
 };
 

@@ -1,5 +1,6 @@
 #include "schema/decoder.h"
 
+#include "base/digits.h"
 #include "schema/term_map.h"
 #include "schema/walk.h"
 
@@ -176,41 +177,15 @@ enum decoder_fit decoder_fit(const struct schema *schema, const struct event *ev
     return fit_at_end(&walk);
 }
 
-static const char hex_digits[] = "0123456789ABCDEF";
-
-static void append_bytes(struct buffer *out, struct cursor raw)
-{
-    char *next = raw.left == 0 ? NULL : buffer_extend(out, 2 + 2 * raw.left);
-    if (next == NULL) {
-        return;
-    }
-    *next++ = '0';
-    *next++ = 'x';
-    for (size_t i = 0; i < raw.left; i++) {
-        *next++ = hex_digits[raw.next[i] >> 4];
-        *next++ = hex_digits[raw.next[i] & 0xF];
-    }
-}
-
-static void append_hex(struct buffer *out, uint64_t number)
-{
-    char text[2 + 16];
-    size_t start = sizeof text;
-    do {
-        text[--start] = hex_digits[number & 0xF];
-        number >>= 4;
-    } while (number != 0);
-    text[--start] = 'x';
-    text[--start] = '0';
-    buffer_append(out, text + start, sizeof text - start);
-}
-
 void decoder_append_text(struct buffer *out, const struct decoded *decoded)
 {
     if (decoded->form == DECODED_BYTES) {
-        append_bytes(out, decoded->raw);
+        buffer_append(out, "0x", decoded->raw.left > 0 ? 2 : 0);
+        digits_append_bytes(out, decoded->raw.next, decoded->raw.left, DIGITS_UPPER);
     } else if (decoded->form == DECODED_HEX) {
-        append_hex(out, decoded->value.u);
+        digits_append_hex(out, decoded->value.u, DIGITS_UPPER);
+    } else if (decoded->value.type == VALUE_INT && !decoded->value.negative) {
+        digits_append_decimal(out, decoded->value.u);
     } else {
         char room[VALUE_TEXT_SIZE];
         struct value text = value_to_text(decoded->value, room);

@@ -111,7 +111,8 @@ static bool append_integer(struct buffer *out, const struct format *format,
 static void append_value(struct buffer *out, const struct format *format,
                          const struct decoded *decoded)
 {
-    if (decoded->value.type == VALUE_INT && append_integer(out, format, decoded)) {
+    if (decoded->value.type == VALUE_INT && format->conversion != 's' &&
+        append_integer(out, format, decoded)) {
         return;
     }
     int precision = format->precision < 0 ? 6 : format->precision;
@@ -159,7 +160,10 @@ static void append_mark(struct renderer *renderer, const char *mark, bool needs_
 static void on_scalar(void *context, const struct decoded *decoded)
 {
     struct renderer *renderer = context;
-    append_mark(renderer, renderer->needs_comma ? ", " : "", true);
+    if (renderer->needs_comma && !is_full(renderer)) {
+        buffer_append(renderer->out, ", ", 2);
+    }
+    renderer->needs_comma = true;
     if (!is_full(renderer)) {
         size_t start = renderer->out->length;
         append_value(renderer->out, &renderer->format, decoded);

@@ -63,7 +63,7 @@ bool walk_is_alike(const struct schema *a, const struct schema *b)
     return is_alike;
 }
 
-static bool take(struct walk *walk, uint64_t size, struct field_place *place)
+static inline bool take(struct walk *walk, uint64_t size, struct field_place *place)
 {
     if (walk->payload.overrun || size > walk->payload.left) {
         return false;
@@ -216,7 +216,9 @@ static bool take_step(struct walk *walk)
 bool walk_element(struct walk *walk, size_t index, struct field_place *place)
 {
     const struct schema_field *field = &walk->schema->fields[index];
-    if (!take_step(walk) || !take_element(walk, field, place)) {
+    size_t size = field->length.kind == EXTENT_NONE ? type_sizes[field->in_type] : 0;
+    if (!take_step(walk) ||
+        !(size > 0 ? take(walk, size, place) : take_element(walk, field, place))) {
         return false;
     }
     if (field->is_extent) {

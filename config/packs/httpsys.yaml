@@ -6,7 +6,8 @@ help: "Requests served through HTTP.sys: IIS, WinRM, HttpListener and ASP.NET Co
 params:
   slow: 1s # A request that takes this long, or fails, is exported as a span.
   trace_rate: 10 # The most spans to export in a second.
-  capture_slow: 0s # A request that takes this long has the flight recorder save; 0s is never.
+  capture: false # Whether a very slow request has the flight recorder save.
+  capture_slow: 5s # How slow that is.
 
 providers:
   http: Microsoft-Windows-HttpService
@@ -48,8 +49,7 @@ spans:
         key: http_request[RequestId].activity ?? $activity
         set: {reason: "Reason == '' ? '_OTHER' : Reason"}
     error: "reason ?? (status >= 500 ? str(status) : null)"
-    capture: >-
-      param.capture_slow > 0s && $duration >= param.capture_slow && ($error ?? '') != 'timeout'
+    capture: param.capture && $duration >= param.capture_slow && ($error ?? '') != 'timeout'
     trace:
       name: "(method ?? '_OTHER') == '_OTHER' ? 'HTTP' : method"
       kind: server

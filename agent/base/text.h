@@ -30,6 +30,7 @@ static inline bool ascii_is_word(char c)
 int ascii_hex_digit(char c);
 
 bool text_equal_nocase(const char *a, const char *b);
+bool text_equal_or_absent(const char *a, const char *b); /* NULL equals only NULL. */
 bool text_starts_with(const char *text, const char *prefix);
 bool text_starts_with_nocase(const char *text, const char *prefix);
 bool text_ends_with_nocase(const char *text, const char *suffix);

@@ -228,25 +228,26 @@ static bool check_operands(const struct command *command, const struct invocatio
 }
 
 /* The file is read first, wherever its flag stands, so that the other flags override it. */
-static bool build_config(const struct command *command, struct invocation *invocation,
-                         struct error *err)
+static bool build_config(const struct invocation *invocation, bool takes_otlp,
+                         struct config *config, struct error *err)
 {
     const char *path = invocation->values[FLAG_CONFIG];
-    struct findings *findings = invocation->config.findings;
-    bool ok =
-        path == NULL || findings_keep(findings, config_load(&invocation->config, path, err), err);
+    struct findings *findings = config->findings;
+    bool ok = path == NULL || findings_keep(findings, config_load(config, path, err), err);
     for (size_t i = 0; i < invocation->given_count; i++) {
         const struct given_flag *given = &invocation->given[i];
         for (size_t flag = FLAG_PACK; ok && flag <= FLAG_OTLP; flag++) {
             ok = given->spec != &specs[flag] ||
-                 findings_keep(
-                     findings,
-                     config_apply_flag(&invocation->config, specs[flag].name, given->value, err),
-                     err);
+                 findings_keep(findings,
+                               config_apply_flag(config, specs[flag].name, given->value, err), err);
         }
     }
-    return ok && ((command->flags & FLAG_BIT(FLAG_OTLP)) == 0 ||
-                  otlp_environment_apply(&invocation->config, err));
+    return ok && (!takes_otlp || otlp_environment_apply(config, err));
+}
+
+bool arguments_read_config_again(const void *invocation, struct config *config, struct error *err)
+{
+    return build_config(invocation, true, config, err);
 }
 
 bool arguments_read(const struct command *command, char *const *args, size_t count,
@@ -274,7 +275,9 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
         invocation->values[flag] = invocation_value(invocation, specs[flag].name, 0);
     }
     return check_operands(command, invocation, err) && check_format(command, invocation, err) &&
-           (build_config(command, invocation, err) || invocation->findings.is_cut) &&
+           (build_config(invocation, (command->flags & FLAG_BIT(FLAG_OTLP)) != 0,
+                         &invocation->config, err) ||
+            invocation->findings.is_cut) &&
            check_output(command, invocation, err);
 }
 

@@ -11,6 +11,9 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
                     struct invocation *invocation, struct error *err);
 void arguments_release(struct invocation *invocation);
 
+/* The `read` of a reloader whose context is the invocation of `run` or `replay`. */
+bool arguments_read_config_again(const void *invocation, struct config *config, struct error *err);
+
 void arguments_write_help(const struct command *command, struct buffer *out);
 
 #endif

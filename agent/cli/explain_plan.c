@@ -5,6 +5,7 @@
 #include "cli/explain_series.h"
 #include "etw/reorder.h"
 #include "rules/engine.h"
+#include "runtime/reloader.h"
 #include "runtime/self_metrics.h"
 
 enum { FLAG_PROFILE = 0x1000000, BUFFERS_PER_CPU = 2 };
@@ -179,6 +180,7 @@ static bool count_own_series(struct explain_plan *plan, struct error *err)
         self_metrics_add_exports(
             &report,
             &(struct exports_stats){.has_server = true, .has_otlp = true, .has_file = true});
+        reloader_report(NULL, &report);
         self_metrics_add_process(&report);
         plan->own_series++; /* The server adds target_info. */
     }

@@ -3,8 +3,9 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/quantity.h"
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "cli/metrics_table.h"
 #include "cli/output.h"
 #include "exporters/prometheus/text.h"
@@ -35,6 +36,39 @@ static bool write_result(const struct invocation *invocation, const struct snaps
     return output_write(path, &text, err);
 }
 
+/* A pipe can be read only once. */
+static bool reloads(const struct invocation *invocation, const struct replay_options *options)
+{
+    const char *path = invocation->values[FLAG_CONFIG];
+    struct file file;
+    struct error ignored;
+    if (options->speed == 0 || options->wants_result || path == NULL ||
+        !file_open_read(&file, path, &ignored)) {
+        return false;
+    }
+    file_close(&file);
+    return true;
+}
+
+static bool play(const struct invocation *invocation, struct replay_options *options,
+                 struct replay_result *result, struct error *err)
+{
+    if (reloads(invocation, options)) {
+        struct reloader_options source = {arguments_read_config_again, invocation,
+                                          invocation->values[FLAG_CONFIG], SETUP_FOR_REPLAY};
+        options->reloader = reloader_open(&source, err);
+        bool ok = options->reloader != NULL &&
+                  replay_run(reloader_setup(options->reloader), options, result, err);
+        reloader_close(options->reloader);
+        return ok;
+    }
+    struct setup setup;
+    bool ok = setup_init(&setup, &invocation->config, SETUP_FOR_REPLAY, err) &&
+              replay_run(&setup, options, result, err);
+    setup_deinit(&setup);
+    return ok;
+}
+
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {
     struct replay_options options = {
@@ -47,13 +81,10 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     if (!read_speed(invocation->values[FLAG_SPEED], &options.speed, err)) {
         return EXIT_CODE_USAGE;
     }
-    struct setup setup;
     struct replay_result result = {0};
-    bool ok = setup_init(&setup, &invocation->config, SETUP_FOR_REPLAY, err) &&
-              replay_run(&setup, &options, &result, err) &&
+    bool ok = play(invocation, &options, &result, err) &&
               (result.metrics == NULL || write_result(invocation, result.metrics, err));
     snapshot_release(result.metrics);
-    setup_deinit(&setup);
     if (!ok) {
         return exit_code_for(err);
     }

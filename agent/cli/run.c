@@ -1,5 +1,5 @@
 /* run.c: the `run` command. */
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "runtime/live.h"
 
 static enum exit_code run(const struct invocation *invocation, struct error *err)
@@ -10,12 +10,10 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
                   "recorded trace");
         return EXIT_CODE_USAGE;
     }
-    struct setup setup;
+    struct reloader_options options = {arguments_read_config_again, invocation,
+                                       invocation->values[FLAG_CONFIG], SETUP_FOR_RUN};
     bool is_complete = false;
-    bool ok = setup_init(&setup, &invocation->config, SETUP_FOR_RUN, err) &&
-              live_run(&setup, &is_complete, err);
-    setup_deinit(&setup);
-    if (!ok) {
+    if (!live_run(&options, &is_complete, err)) {
         return exit_code_for(err);
     }
     return is_complete ? EXIT_CODE_DONE : EXIT_CODE_INCOMPLETE;
@@ -28,6 +26,7 @@ const struct command run_command = {
     .details =
         "It needs an elevated prompt. With no pack named, it runs those of the tier always.\n"
         "With no exporter named, it serves http://" CONFIG_DEFAULT_LISTEN "/metrics.\n"
+        "It reloads when its files change, and on 'etwmeter service reload'.\n"
         "\n"
         "Example: etwmeter run --pack httpsys --otlp http://localhost:4318\n",
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |

@@ -20,9 +20,9 @@ struct live_options {
     int64_t reorder_ns; /* The longest that an event waits for older ones. */
 };
 
-/* Starts the sessions. What `options` points to, and the catalog, must outlive the source. Fails
- * for what an operator must put right, and on any system but Windows. Closing a source that was
- * not stopped stops it, and discards what is left. */
+/* Starts the sessions. Their names and subscriptions, and the catalog, must outlive the source.
+ * Fails for what an operator must put right, and on any system but Windows. Closing a source that
+ * was not stopped stops it, and discards what is left. */
 struct source *live_source_open(const struct live_options *options, struct catalog *catalog,
                                 struct error *err);
 

@@ -4,8 +4,7 @@
 
 #include "base/mem.h"
 #include "base/timestamp.h"
-#include "exporters/otlp/exporter.h"
-#include "exporters/prometheus/server.h"
+#include "runtime/exports_state.h"
 
 /* However often scrapers ask, the engine makes no more than a few snapshots a second. */
 #define SNAPSHOT_FRESH_NS (250 * NS_PER_MS)
@@ -18,30 +17,7 @@ static const int stop_signals[] = {SIGINT, SIGBREAK, SIGHUP};
 static const int stop_signals[] = {SIGINT, SIGTERM};
 #endif
 
-struct exports {
-    /* The loop's thread owns these while it runs. */
-    uv_loop_t loop;
-    uv_async_t wake;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
-    struct prometheus_server *server;
-    struct otlp_exporter *otlp;
-    struct file_exporter *file;
-    uv_thread_t thread;
-    char origin[sizeof "https://" + VALUE_TEXT_SIZE];
-
-    /* The lock guards the rest. */
-    uv_mutex_t lock;
-    uv_cond_t changed;
-    struct exports_status status;
-    bool has_news; /* For the engine's thread. */
-    bool is_ready;
-    bool is_closing;
-    struct snapshot *published;
-    uint64_t published_at_ns;
-    struct snapshot *metrics_to_send;
-    struct span_batch spans_to_send;
-    struct log_batch logs_to_send;
-};
+_Static_assert(COUNT_OF(stop_signals) <= EXPORTS_MAX_SIGNALS, "each has a handle");
 
 static void tell_engine(struct exports *exports)
 {
@@ -52,9 +28,7 @@ static void tell_engine(struct exports *exports)
 static void copy_stats(struct exports *exports)
 {
     struct exports_stats *stats = &exports->status.stats;
-    if (exports->server != NULL) {
-        stats->http = prometheus_server_stats(exports->server);
-    }
+    stats->http = exports_http_stats(exports);
     for (unsigned signal = 0; exports->otlp != NULL && signal < OTLP_SIGNAL_COUNT; signal++) {
         stats->otlp[signal] = otlp_exporter_stats(exports->otlp, signal);
     }
@@ -64,7 +38,7 @@ static void copy_stats(struct exports *exports)
     tell_engine(exports);
 }
 
-static void on_change(void *context)
+void exports_on_change(void *context)
 {
     struct exports *exports = context;
     uv_mutex_lock(&exports->lock);
@@ -73,7 +47,7 @@ static void on_change(void *context)
 }
 
 /* The engine answers between two turns of events. Should it not, the last snapshot will do. */
-static struct snapshot *acquire_snapshot(void *context)
+struct snapshot *exports_acquire_snapshot(void *context)
 {
     struct exports *exports = context;
     uv_mutex_lock(&exports->lock);
@@ -90,7 +64,7 @@ static struct snapshot *acquire_snapshot(void *context)
     return snapshot;
 }
 
-static bool is_ready(void *context)
+bool exports_is_ready(void *context)
 {
     struct exports *exports = context;
     uv_mutex_lock(&exports->lock);
@@ -136,10 +110,10 @@ static void take_over(struct exports *exports)
     if (exports->spans_to_send.count > 0) {
         otlp_exporter_send_spans(exports->otlp, &exports->spans_to_send);
     }
-    if (exports->logs_to_send.count > 0 && exports->otlp != NULL) {
+    if (exports->logs_to_send.count > 0 && exports->status.stats.has_otlp) {
         otlp_exporter_send_logs(exports->otlp, &exports->logs_to_send);
     }
-    if (exports->file != NULL) {
+    if (exports->status.stats.has_file) {
         file_exporter_send(exports->file, &exports->logs_to_send);
     }
     span_batch_deinit(&exports->spans_to_send);
@@ -147,6 +121,11 @@ static void take_over(struct exports *exports)
     if (exports->metrics_to_send != NULL) {
         otlp_exporter_send_metrics(exports->otlp, exports->metrics_to_send);
         snapshot_release(exports->metrics_to_send);
+    }
+    struct exports_change *change = exports->change;
+    if (change != NULL) {
+        exports->change = NULL;
+        change->is_done = exports_apply(exports, change->before, change->after, &change->failure);
     }
 }
 
@@ -190,46 +169,6 @@ static bool watch_signals(struct exports *exports, struct error *err)
     return ok;
 }
 
-static bool open_exporters(struct exports *exports, const struct exports_options *wanted,
-                           struct error *err)
-{
-    exports->status.stats = (struct exports_stats){.has_server = wanted->prometheus != NULL,
-                                                   .has_otlp = wanted->otlp != NULL,
-                                                   .has_file = wanted->file != NULL};
-    if (wanted->prometheus != NULL) {
-        struct prometheus_options options = *wanted->prometheus;
-        options.resource = wanted->resource->attributes;
-        options.resource_count = wanted->resource->count;
-        options.acquire = acquire_snapshot;
-        options.is_ready = is_ready;
-        options.context = exports;
-        exports->server = prometheus_server_open(&exports->loop, &options, err);
-        if (exports->server == NULL) {
-            return false;
-        }
-        (void)snprintf(exports->origin, sizeof exports->origin, "%s",
-                       prometheus_server_origin(exports->server));
-    }
-    if (wanted->file != NULL) {
-        struct file_exporter_options options = *wanted->file;
-        options.on_change = on_change;
-        options.context = exports;
-        exports->file = file_exporter_open(&exports->loop, &options, err);
-        if (exports->file == NULL) {
-            return false;
-        }
-    }
-    if (wanted->otlp != NULL) {
-        struct otlp_options options = *wanted->otlp;
-        options.resource = wanted->resource->attributes;
-        options.resource_count = wanted->resource->count;
-        options.on_change = on_change;
-        options.context = exports;
-        exports->otlp = otlp_exporter_open(&exports->loop, &options, err);
-    }
-    return wanted->otlp == NULL || exports->otlp != NULL;
-}
-
 static bool init_primitives(struct exports *exports, struct error *err)
 {
     if (!check(uv_mutex_init(&exports->lock), err)) {
@@ -267,7 +206,8 @@ struct exports *exports_open(const struct exports_options *options, struct error
         return NULL;
     }
     if (check(uv_async_init(&exports->loop, &exports->wake, on_wake), err) &&
-        watch_signals(exports, err) && open_exporters(exports, options, err) &&
+        watch_signals(exports, err) &&
+        exports_apply(exports, &(struct exports_options){0}, options, err) &&
         check(uv_thread_create(&exports->thread, run_loop, exports), err)) {
         return exports;
     }
@@ -346,4 +286,10 @@ void exports_send(struct exports *exports, struct snapshot *metrics, struct span
     exports->status.is_handing_over = true;
     uv_mutex_unlock(&exports->lock);
     uv_async_send(&exports->wake);
+}
+
+void exports_change(struct exports *exports, struct exports_change *change)
+{
+    exports->change = change;
+    exports_send(exports, NULL, &(struct span_batch){0}, &(struct log_batch){0});
 }

@@ -31,7 +31,7 @@ struct exports_status {
 
 struct exports;
 
-/* Each exporter's options may be NULL. What they point to is borrowed until exports_close. */
+/* Each exporter's options may be NULL. They are borrowed for the call only. */
 struct exports_options {
     const struct prometheus_options *prometheus;
     const struct otlp_options *otlp;
@@ -43,6 +43,19 @@ struct exports *exports_open(const struct exports_options *options, struct error
 
 /* Stops the thread. What was still queued counts as dropped in `last`. Accepts NULL. */
 void exports_close(struct exports *exports, struct exports_stats *last);
+
+/* Moves every exporter to other options, or none. What is queued stays queued, and an exporter that
+ * is no longer wanted goes on delivering it. */
+struct exports_change {
+    const struct exports_options *before; /* Those in force. */
+    const struct exports_options *after;
+    bool is_done;
+    struct error failure;
+};
+
+/* A handover, as with exports_send. `change` is borrowed until that ends, and then has the result.
+ */
+void exports_change(struct exports *exports, struct exports_change *change);
 
 /* The server's scheme and bound address. */
 const char *exports_origin(const struct exports *exports);

@@ -1,13 +1,8 @@
 #include "runtime/live.h"
 
-#include <string.h>
-
 #include "base/log.h"
-#include "base/version.h"
 #include "etw/installed.h"
-#include "etw/live_source.h"
-#include "runtime/pipeline.h"
-#include "service/control.h"
+#include "runtime/live_state.h"
 #include "service/host.h"
 
 enum { EVENTS_PER_TURN = 4096 };
@@ -16,27 +11,19 @@ enum { EVENTS_PER_TURN = 4096 };
 
 _Static_assert((int)COVERAGE_MAX_SESSIONS <= (int)LIVE_MAX_SESSIONS, "every session can be opened");
 
-struct live {
-    struct pipeline pipeline;
-    struct coverage *coverage;
-    struct session_options sessions[COVERAGE_MAX_SESSIONS];
-    struct source *source;
-    struct control *control; /* NULL if the pipe could not be made. */
-    int64_t next_health_ns;
-};
-
 bool live_is_possible(void)
 {
     return installed_schemas() != NULL;
 }
 
-static bool open_sessions(struct live *live, const struct setup *setup, struct error *err)
+static struct live_options options_of(const struct setup *setup,
+                                      struct session_options sessions[COVERAGE_MAX_SESSIONS])
 {
-    const struct coverage *coverage = live->coverage;
+    const struct coverage *coverage = &setup->coverage;
     for (size_t i = 0; i < coverage->session_count; i++) {
         const struct config_session *session =
             &setup->config->sessions[coverage->sessions[i].request];
-        live->sessions[i] = (struct session_options){
+        sessions[i] = (struct session_options){
             .name = session->name,
             .attach = session->is_attached,
             .is_system_logger = coverage->sessions[i].request == SESSION_KERNEL,
@@ -47,8 +34,13 @@ static bool open_sessions(struct live *live, const struct setup *setup, struct e
             .subscription = &coverage->sessions[i].subscription,
         };
     }
-    struct live_options options = {live->sessions, coverage->session_count,
-                                   setup->config->reorder_ns};
+    return (struct live_options){sessions, coverage->session_count, setup->config->reorder_ns};
+}
+
+static bool open_sessions(struct live *live, const struct setup *setup, struct error *err)
+{
+    struct session_options sessions[COVERAGE_MAX_SESSIONS];
+    struct live_options options = options_of(setup, sessions);
     live->source = live_source_open(&options, setup->catalog, err);
     return live->source != NULL;
 }
@@ -71,35 +63,6 @@ static bool check_health(struct live *live)
     }
     live->next_health_ns = pipeline_elapsed_ns(&live->pipeline) + HEALTH_INTERVAL_NS;
     return is_ready;
-}
-
-static void write_status(const struct live *live, struct buffer *out)
-{
-    const struct source *source = live->source;
-    buffer_append_text(out, "version: " ETWMETER_VERSION "\n");
-    for (size_t i = 0; i < source->session_count; i++) {
-        struct session_stats stats;
-        source->read_stats(source, i, &stats);
-        buffer_printf(out, "session %s: %s\n", live->sessions[i].name, stats.up ? "up" : "down");
-    }
-}
-
-static void serve_command(struct live *live)
-{
-    const char *request = control_take(live->control);
-    if (request == NULL) {
-        return;
-    }
-    struct buffer answer = {0};
-    if (strcmp(request, "pid") == 0) {
-        buffer_printf(&answer, "%lld", (long long)uv_os_getpid());
-    } else if (strcmp(request, "status") == 0) {
-        write_status(live, &answer);
-    }
-    bool is_done = answer.length > 0 && !answer.failed;
-    control_answer(live->control, is_done,
-                   is_done ? answer.data : "the running agent cannot do that");
-    buffer_deinit(&answer);
 }
 
 static void advance_to(struct pipeline *pipeline, int64_t now_ns)
@@ -127,6 +90,81 @@ static enum source_step handle_turn(struct live *live, struct error *err)
     return SOURCE_STEP_EVENT;
 }
 
+/* Handles events and exports for a moment. */
+static enum source_step take_turn(struct live *live, struct error *err)
+{
+    struct pipeline *pipeline = &live->pipeline;
+    pipeline->timeline.export_origin_ns = live_source_wall_offset(live->source);
+    enum source_step step = handle_turn(live, err);
+    if (step == SOURCE_STEP_IDLE) {
+        advance_to(pipeline, live_source_settled_time(live->source));
+        engine_advance(pipeline->engine, pipeline->now_ns);
+    }
+    if (step == SOURCE_STEP_IDLE || step == SOURCE_STEP_EVENT) {
+        pipeline_take_turn(pipeline);
+    }
+    if (step == SOURCE_STEP_IDLE) {
+        live_source_wait(live->source);
+    }
+    return step;
+}
+
+/* A live source neither ends nor fails unless it is stopped. */
+static void await_source(struct live *live)
+{
+    struct error unused;
+    while (live_source_is_busy(live->source)) {
+        take_turn(live, &unused);
+    }
+}
+
+static void commit_sessions(struct live *live, struct setup *setup)
+{
+    live->coverage = &setup->coverage;
+    for (size_t i = 0; i < live->coverage->placement_count; i++) {
+        struct placement *placement = &live->coverage->placements[i];
+        placement->works = true; /* Until the source has tried. */
+        if (placement->is_read && placement->lacks_rundown) {
+            live_source_ask_rundown(live->source, placement->session, placement->provider);
+        }
+    }
+    live_source_commit(live->source, setup->catalog);
+}
+
+/* The engine and the numbering of sessions change between the same two events. */
+static bool apply(struct live *live, struct setup *setup, struct engine_heritage *heritage,
+                  struct error *err)
+{
+    struct session_options sessions[COVERAGE_MAX_SESSIONS];
+    struct live_options options = options_of(setup, sessions);
+    if (!live_source_prepare(live->source, &options, setup->catalog, err)) {
+        return false;
+    }
+    await_source(live);
+    bool ok = live_source_is_prepared(live->source, err) &&
+              pipeline_change(&live->pipeline, setup, heritage, err);
+    if (ok) {
+        commit_sessions(live, setup);
+    } else {
+        live_source_abandon(live->source);
+    }
+    await_source(live);
+    live_source_conclude(live->source);
+    return ok;
+}
+
+static void reload_if_due(struct live *live)
+{
+    struct setup *setup = live->is_stopping ? NULL : reloader_take(live->reloader);
+    struct engine_heritage heritage;
+    struct error why;
+    if (setup != NULL && apply(live, setup, &heritage, &why)) {
+        reloader_accept(live->reloader, &heritage);
+    } else if (setup != NULL) {
+        reloader_refuse(live->reloader, &why);
+    }
+}
+
 static bool collect(struct live *live, struct error *err)
 {
     struct pipeline *pipeline = &live->pipeline;
@@ -141,36 +179,35 @@ static bool collect(struct live *live, struct error *err)
     pipeline->now_ns = live_source_settled_time(source);
     pipeline_announce(pipeline, check_health(live));
     for (;;) {
-        pipeline->timeline.export_origin_ns = live_source_wall_offset(source);
-        enum source_step step = handle_turn(live, err);
+        enum source_step step = take_turn(live, err);
         if (step == SOURCE_STEP_END || step == SOURCE_STEP_FAILED) {
             return step == SOURCE_STEP_END;
         }
-        if (step == SOURCE_STEP_IDLE) {
-            advance_to(pipeline, live_source_settled_time(source));
-            engine_advance(pipeline->engine, pipeline->now_ns);
-        }
         if (pipeline_elapsed_ns(pipeline) >= live->next_health_ns) {
+            reload_if_due(live);
             exports_set_ready(pipeline->exports, check_health(live));
-            serve_command(live);
+            live_serve_command(live);
         }
-        pipeline_take_turn(pipeline);
         if (pipeline_is_stopping(pipeline) || host_is_stopping()) {
+            live->is_stopping = true;
             live_source_stop(source);
-        }
-        if (step == SOURCE_STEP_IDLE) {
-            live_source_wait(source);
         }
     }
 }
 
-bool live_run(struct setup *setup, bool *is_complete, struct error *err)
+bool live_run(const struct reloader_options *options, bool *is_complete, struct error *err)
 {
-    struct live live = {.coverage = &setup->coverage};
+    struct live live = {.reloader = reloader_open(options, err)};
+    if (live.reloader == NULL) {
+        return false;
+    }
+    struct setup *setup = reloader_setup(live.reloader);
     struct pipeline *pipeline = &live.pipeline;
+    struct pipeline_options pipeline_options = {
+        .is_live = true, .is_paced = true, .reloader = live.reloader};
+    live.coverage = &setup->coverage;
     /* The exporters come first: from then on Ctrl-C is caught, and leaves no session behind. */
-    bool ok = pipeline_init(pipeline, setup,
-                            &(struct pipeline_options){.is_live = true, .is_paced = true}, err) &&
+    bool ok = pipeline_init(pipeline, setup, &pipeline_options, err) &&
               open_sessions(&live, setup, err) && collect(&live, err);
     control_close(live.control);
     if (ok) {
@@ -182,5 +219,6 @@ bool live_run(struct setup *setup, bool *is_complete, struct error *err)
     if (live.source != NULL) {
         live.source->close(live.source);
     }
+    reloader_close(live.reloader);
     return ok;
 }

@@ -2,12 +2,12 @@
 #ifndef RUNTIME_LIVE_H
 #define RUNTIME_LIVE_H
 
-#include "runtime/setup.h"
+#include "runtime/reloader.h"
 
 bool live_is_possible(void);
 
 /* Returns once the program has been asked to stop, its sessions are gone and their last events have
  * been exported. `*is_complete` is false if something was not delivered. */
-bool live_run(struct setup *setup, bool *is_complete, struct error *err);
+bool live_run(const struct reloader_options *options, bool *is_complete, struct error *err);
 
 #endif

@@ -1,11 +1,13 @@
 #include "runtime/pipeline.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <uv.h>
 
 #include "aggregate/delta.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/mem.h"
 #include "runtime/schedule.h"
 #include "runtime/self_metrics.h"
 
@@ -21,9 +23,9 @@ static bool sends(const struct setup *setup, enum otlp_signal signal)
     return setup->otlp.options.endpoint != NULL && !setup->otlp.options.signals[signal].is_off;
 }
 
-static bool create_engine(struct pipeline *pipeline, struct error *err)
+static struct engine *create_engine(struct pipeline *pipeline, const struct setup *setup,
+                                    struct error *err)
 {
-    const struct setup *setup = pipeline->setup;
     char host[UV_MAXHOSTNAMESIZE] = "";
     (void)uv_os_gethostname(host, &(size_t){sizeof host});
     bool has_logs = sends(setup, OTLP_SIGNAL_LOGS) || setup->config->log_file.path != NULL;
@@ -36,34 +38,50 @@ static bool create_engine(struct pipeline *pipeline, struct error *err)
         .spans = sends(setup, OTLP_SIGNAL_SPANS) ? &pipeline->spans : NULL,
         .logs = has_logs ? &pipeline->logs : NULL,
     };
-    pipeline->engine = engine_create(setup->rules, setup->catalog, &options, err);
-    if (pipeline->engine != NULL && sends(setup, OTLP_SIGNAL_METRICS) &&
-        setup->otlp.options.is_delta) {
-        engine_begin_interval(pipeline->engine);
+    struct engine *engine = engine_create(setup->rules, setup->catalog, &options, err);
+    if (engine != NULL && sends(setup, OTLP_SIGNAL_METRICS) && setup->otlp.options.is_delta) {
+        engine_begin_interval(engine);
     }
-    return pipeline->engine != NULL;
+    return engine;
+}
+
+/* The result borrows all three. */
+static struct exports_options exports_of(const struct setup *setup, const struct resource *resource,
+                                         struct file_exporter_options *file)
+{
+    const struct config_log_file *log_file = &setup->config->log_file;
+    *file = (struct file_exporter_options){
+        .file = {log_file->path, log_file->max_bytes, (unsigned)log_file->keep},
+        .host = resource_get(resource, "host.name")};
+    return (struct exports_options){
+        .prometheus = setup->prometheus.listen == NULL ? NULL : &setup->prometheus,
+        .otlp = setup->otlp.options.endpoint == NULL ? NULL : &setup->otlp.options,
+        .file = log_file->path == NULL ? NULL : file,
+        .resource = resource,
+    };
+}
+
+static int64_t first_metrics_ns(const struct setup *setup, int64_t elapsed_ns)
+{
+    struct hash_key key = hash_random_key();
+    return sends(setup, OTLP_SIGNAL_METRICS)
+               ? elapsed_ns +
+                     schedule_first_ns(setup->config->otlp.interval_ns, hash_bytes(&key, "", 0))
+               : INT64_MAX;
 }
 
 static bool open_exports(struct pipeline *pipeline, struct error *err)
 {
     const struct setup *setup = pipeline->setup;
-    const struct config_log_file *log_file = &setup->config->log_file;
-    struct file_exporter_options file = {
-        .file = {log_file->path, log_file->max_bytes, (unsigned)log_file->keep}};
-    struct exports_options options = {
-        .prometheus = setup->prometheus.listen == NULL ? NULL : &setup->prometheus,
-        .otlp = setup->otlp.options.endpoint == NULL ? NULL : &setup->otlp.options,
-        .file = log_file->path == NULL ? NULL : &file,
-        .resource = &pipeline->resource,
-    };
-    if (options.prometheus == NULL && options.otlp == NULL && options.file == NULL &&
-        !pipeline->options.is_paced) {
+    if (setup->prometheus.listen == NULL && setup->otlp.options.endpoint == NULL &&
+        setup->config->log_file.path == NULL && !pipeline->options.is_paced) {
         return true;
     }
     if (!resource_init(&pipeline->resource, setup->config, err)) {
         return false;
     }
-    file.host = resource_get(&pipeline->resource, "host.name");
+    struct file_exporter_options file;
+    struct exports_options options = exports_of(setup, &pipeline->resource, &file);
     pipeline->exports = exports_open(&options, err);
     if (pipeline->exports != NULL) {
         pipeline->status = exports_read_status(pipeline->exports);
@@ -74,19 +92,16 @@ static bool open_exports(struct pipeline *pipeline, struct error *err)
 bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
                    const struct pipeline_options *options, struct error *err)
 {
-    struct hash_key key = hash_random_key();
     *pipeline = (struct pipeline){
         .setup = setup,
         .options = *options,
         .exported_unix_ns = INT64_MIN,
         .exported_event_unix_ns = INT64_MIN,
         .started_at_ns = uv_hrtime(),
-        .next_metrics_ns =
-            sends(setup, OTLP_SIGNAL_METRICS)
-                ? schedule_first_ns(setup->config->otlp.interval_ns, hash_bytes(&key, "", 0))
-                : INT64_MAX,
+        .next_metrics_ns = first_metrics_ns(setup, 0),
     };
-    return create_engine(pipeline, err) && open_exports(pipeline, err);
+    pipeline->engine = create_engine(pipeline, setup, err);
+    return pipeline->engine != NULL && open_exports(pipeline, err);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
@@ -117,6 +132,9 @@ static struct snapshot *fill_snapshot(struct pipeline *pipeline, struct snapshot
     self_metrics_add_sessions(&report, pipeline->source, pipeline->lag_ns);
     engine_report(pipeline->engine, report.start_unix_ns, report.snapshot);
     self_metrics_add_exports(&report, &pipeline->status.stats);
+    if (pipeline->options.reloader != NULL) {
+        reloader_report(pipeline->options.reloader, &report);
+    }
     self_metrics_add_process(&report);
     return snapshot_finish(report.snapshot);
 }
@@ -260,6 +278,69 @@ void pipeline_take_turn(struct pipeline *pipeline)
     }
 }
 
+static bool change_memory_limit(size_t bytes, struct error *err)
+{
+    bool is_lower = bytes < mem_limit();
+    mem_set_limit(bytes);
+    return !is_lower || mem_state_may_grow() ||
+           error_set(err, ERROR_KIND_USAGE,
+                     "lowering limits.memory below twice what is in use needs a restart");
+}
+
+/* The old rules have their last word first: records borrow from them, and what a metric has counted
+ * since the last export must not end with it. */
+static bool change_exports(struct pipeline *pipeline, const struct setup *setup,
+                           const struct resource *resource, struct error *err)
+{
+    struct file_exporter_options files[2];
+    struct exports_options before = exports_of(pipeline->setup, &pipeline->resource, &files[0]);
+    struct exports_options after = exports_of(setup, resource, &files[1]);
+    struct exports_change change = {.before = &before, .after = &after};
+    if (!hand_over(pipeline, sends(pipeline->setup, OTLP_SIGNAL_METRICS))) {
+        return error_no_memory(err);
+    }
+    wait_for_handover(pipeline);
+    char origin[128];
+    (void)snprintf(origin, sizeof origin, "%s", exports_origin(pipeline->exports));
+    exports_change(pipeline->exports, &change);
+    wait_for_handover(pipeline);
+    if (!change.is_done) {
+        *err = change.failure;
+    } else if (after.prometheus != NULL && strcmp(origin, exports_origin(pipeline->exports)) != 0) {
+        log_info("serving %s/metrics until interrupted", exports_origin(pipeline->exports));
+    }
+    return change.is_done;
+}
+
+bool pipeline_change(struct pipeline *pipeline, struct setup *setup,
+                     struct engine_heritage *heritage, struct error *err)
+{
+    const struct setup *old = pipeline->setup;
+    struct resource resource = {0};
+    struct engine *engine = change_memory_limit((size_t)setup->config->memory_bytes, err)
+                                ? create_engine(pipeline, setup, err)
+                                : NULL;
+    if (engine == NULL || !resource_init(&resource, setup->config, err) ||
+        !change_exports(pipeline, setup, &resource, err)) {
+        mem_set_limit((size_t)old->config->memory_bytes);
+        resource_deinit(&resource);
+        engine_destroy(engine);
+        return false;
+    }
+    *heritage =
+        engine_inherit(engine, pipeline->engine, setup->coverage.placements, export_time(pipeline));
+    engine_destroy(pipeline->engine);
+    resource_deinit(&pipeline->resource);
+    pipeline->engine = engine;
+    pipeline->resource = resource;
+    pipeline->setup = setup;
+    if (sends(old, OTLP_SIGNAL_METRICS) != sends(setup, OTLP_SIGNAL_METRICS) ||
+        old->config->otlp.interval_ns != setup->config->otlp.interval_ns) {
+        pipeline->next_metrics_ns = first_metrics_ns(setup, pipeline_elapsed_ns(pipeline));
+    }
+    return true;
+}
+
 void pipeline_announce(struct pipeline *pipeline, bool is_ready)
 {
     if (pipeline->status.stats.has_server) {
@@ -304,7 +385,7 @@ bool pipeline_close_exports(struct pipeline *pipeline)
     bool is_complete = stats->file.delivered == stats->file.accepted;
     if (!is_complete) {
         log_error("%s: %" PRIu64 " of %" PRIu64 " log records were not written",
-                  pipeline->setup->config->log_file.path,
+                  stats->has_file ? pipeline->setup->config->log_file.path : "exporters.file",
                   stats->file.accepted - stats->file.delivered, stats->file.accepted);
     }
     for (size_t signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {

@@ -6,12 +6,13 @@
 #include "event/source.h"
 #include "rules/engine.h"
 #include "runtime/exports.h"
-#include "runtime/setup.h"
+#include "runtime/reloader.h"
 
 struct pipeline_options {
     bool is_live;
     bool is_paced; /* Events come in real time, so data is sent as time passes. */
     bool keeps_idle_series;
+    const struct reloader *reloader; /* For its self-metrics; may be NULL. */
 };
 
 struct pipeline {
@@ -47,6 +48,11 @@ bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
                    const struct pipeline_options *options, struct error *err);
 void pipeline_deinit(struct pipeline *pipeline);
 
+/* Moves a paced pipeline to another setup, with the state of all that is unchanged. It handles no
+ * event meanwhile. After a failure all is as before; otherwise the old setup is no longer used. */
+bool pipeline_change(struct pipeline *pipeline, struct setup *setup,
+                     struct engine_heritage *heritage, struct error *err);
+
 int64_t pipeline_elapsed_ns(const struct pipeline *pipeline);
 
 static inline bool pipeline_is_stopping(const struct pipeline *pipeline)
@@ -67,6 +73,7 @@ void pipeline_announce(struct pipeline *pipeline, bool is_ready);
  * request to stop it waits only briefly, and after a second one not at all. */
 bool pipeline_deliver(struct pipeline *pipeline, struct error *err);
 
+/* Returns at once if there is no server. */
 void pipeline_serve_until_stopped(struct pipeline *pipeline);
 
 /* Closes the exporters. Returns false, and logs it, if anything was not delivered. */

@@ -11,12 +11,26 @@
 struct replay {
     struct feed feed;
     struct pipeline pipeline;
+    struct reloader *reloader;
     struct sieve sieve;
     bool is_finished; /* The input has been read to its end. */
 };
 
+static void reload_if_due(struct replay *replay)
+{
+    struct setup *setup = replay->reloader == NULL ? NULL : reloader_take(replay->reloader);
+    struct engine_heritage heritage;
+    struct error why;
+    if (setup != NULL && pipeline_change(&replay->pipeline, setup, &heritage, &why)) {
+        reloader_accept(replay->reloader, &heritage);
+    } else if (setup != NULL) {
+        reloader_refuse(replay->reloader, &why);
+    }
+}
+
 static void take_turn(struct replay *replay)
 {
+    reload_if_due(replay);
     feed_show_progress(&replay->feed);
     pipeline_take_turn(&replay->pipeline);
 }
@@ -111,6 +125,11 @@ static bool play(struct replay *replay, const struct replay_options *options,
     if (!pipeline_deliver(pipeline, err)) {
         return false;
     }
+    pipeline->next_metrics_ns = INT64_MAX; /* The last ones have been sent. */
+    while (replay->reloader != NULL && !pipeline_is_stopping(pipeline)) {
+        take_turn(replay);
+        exports_wait(pipeline->exports, LONGEST_NAP_NS);
+    }
     pipeline_serve_until_stopped(pipeline);
     /* Being interrupted is how a replay that only serves is meant to end. */
     bool is_cut_short =
@@ -127,10 +146,11 @@ static bool play(struct replay *replay, const struct replay_options *options,
 bool replay_run(const struct setup *setup, const struct replay_options *options,
                 struct replay_result *result, struct error *err)
 {
-    struct replay replay = {0};
+    struct replay replay = {.reloader = options->reloader};
     struct pipeline_options pipeline_options = {
         .is_paced = options->speed > 0,
         .keeps_idle_series = options->wants_result || options->speed == 0,
+        .reloader = options->reloader,
     };
     *result = (struct replay_result){0};
     bool ok = feed_open(&replay.feed, options->paths, options->path_count, err) &&

@@ -3,13 +3,14 @@
 #define RUNTIME_REPLAY_H
 
 #include "aggregate/snapshot.h"
-#include "runtime/setup.h"
+#include "runtime/reloader.h"
 
 struct replay_options {
     const char *const *paths;
     size_t path_count;
-    double speed;      /* Times real time; 0 is as fast as possible. */
-    bool wants_result; /* No series expires then, so that the totals are the files'. */
+    double speed;              /* Times real time; 0 is as fast as possible. */
+    bool wants_result;         /* No series expires then, so that the totals are the files'. */
+    struct reloader *reloader; /* Owns the setup of a paced replay that reloads; or NULL. */
 };
 
 struct replay_result {

@@ -49,18 +49,17 @@ static void write_log(enum log_level level, const char *message)
     uv_mutex_unlock(&log_lock);
 }
 
+static bool read_config(const void *path, struct config *config, struct error *err)
+{
+    return config_load(config, path, err);
+}
+
 static bool collect(struct error *err)
 {
-    struct config config;
-    struct setup setup = {0};
+    struct reloader_options options = {read_config, own_paths.config, own_paths.config,
+                                       SETUP_FOR_RUN};
     bool is_complete = false;
-    config_init(&config);
-    bool ok = config_load(&config, own_paths.config, err) &&
-              setup_init(&setup, &config, SETUP_FOR_RUN, err) &&
-              live_run(&setup, &is_complete, err);
-    setup_deinit(&setup);
-    config_deinit(&config);
-    return ok;
+    return live_run(&options, &is_complete, err);
 }
 
 static int serve(void)

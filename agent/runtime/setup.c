@@ -12,9 +12,8 @@ static bool keep_schema_mistake(const struct config *config, bool ok, struct err
     return findings_keep(config->findings, ok, err);
 }
 
-struct catalog *setup_load_catalog(const struct config *config, struct error *err)
+static struct catalog *load_catalog(const struct config *config, struct error *err)
 {
-    mem_set_limit((size_t)config->memory_bytes);
     struct catalog *catalog = catalog_create(err);
     bool ok = catalog != NULL;
     for (size_t i = 0; ok && i < config->manifest_count; i++) {
@@ -29,6 +28,12 @@ struct catalog *setup_load_catalog(const struct config *config, struct error *er
         return NULL;
     }
     return catalog;
+}
+
+struct catalog *setup_load_catalog(const struct config *config, struct error *err)
+{
+    mem_set_limit((size_t)config->memory_bytes);
+    return load_catalog(config, err);
 }
 
 static bool load_rules(struct setup *setup, enum setup_purpose purpose, struct error *err)
@@ -62,8 +67,15 @@ static bool plan_sessions(struct setup *setup, struct error *err)
 bool setup_init(struct setup *setup, const struct config *config, enum setup_purpose purpose,
                 struct error *err)
 {
+    mem_set_limit((size_t)config->memory_bytes);
+    return setup_init_beside(setup, config, purpose, err);
+}
+
+bool setup_init_beside(struct setup *setup, const struct config *config, enum setup_purpose purpose,
+                       struct error *err)
+{
     bool is_run = purpose == SETUP_FOR_RUN;
-    *setup = (struct setup){.config = config, .catalog = setup_load_catalog(config, err)};
+    *setup = (struct setup){.config = config, .catalog = load_catalog(config, err)};
     struct findings *findings = config->findings;
     return setup->catalog != NULL &&
            findings_keep(findings, load_rules(setup, purpose, err), err) &&

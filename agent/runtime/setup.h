@@ -22,6 +22,10 @@ bool setup_init(struct setup *setup, const struct config *config, enum setup_pur
                 struct error *err);
 void setup_deinit(struct setup *setup);
 
+/* The same while another setup is in use, whose memory limit stays. */
+bool setup_init_beside(struct setup *setup, const struct config *config, enum setup_purpose purpose,
+                       struct error *err);
+
 /* Only the schemas. */
 struct catalog *setup_load_catalog(const struct config *config, struct error *err);
 

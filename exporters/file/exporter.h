@@ -12,7 +12,7 @@
 /* A batch that finds this much waiting is dropped. */
 enum { FILE_EXPORTER_QUEUE_BYTES = 2 * 1024 * 1024 };
 
-/* The texts are borrowed until the loop has drained. */
+/* The texts are borrowed for the call only. */
 struct file_exporter_options {
     struct rotation file;
     const char *host;
@@ -21,10 +21,17 @@ struct file_exporter_options {
 };
 
 struct file_exporter;
+struct file_target;
 
 /* A file that cannot be written gives an error of kind USAGE. */
 struct file_exporter *
 file_exporter_open(uv_loop_t *loop, const struct file_exporter_options *options, struct error *err);
+
+/* The file and host of other options, checked as on opening. Release it with mem_free, or give it
+ * to an exporter, which writes there whatever it has not begun to write. */
+struct file_target *file_target_create(const struct file_exporter_options *options,
+                                       struct error *err);
+void file_exporter_change(struct file_exporter *exporter, struct file_target *target);
 
 /* Keeps nothing of the batch. What cannot be queued is counted. */
 void file_exporter_send(struct file_exporter *exporter, const struct log_batch *batch);

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "base/text.h"
 #include "exporters/libraries.h"
 #include "exporters/otlp/logs.h"
 #include "exporters/otlp/metrics.h"
@@ -23,7 +24,8 @@ struct otlp_exporter {
     uv_timer_t timer; /* Starts every request and calls on_change. */
     struct otlp_builder resource_storage;
     Otlp__Resource *resource;
-    const char *folder; /* Of the disk queue, or NULL. It shares the resource's storage. */
+    char *folder; /* Of the disk queue, or NULL. */
+    bool is_delta;
     size_t max_request_bytes;
     bool supersedes;
     uint64_t warned_full; /* Items dropped for want of room, as of the last warning. */
@@ -33,6 +35,12 @@ struct otlp_exporter {
     struct http_client *client;
     struct otlp_queue queue;
     struct otlp_sender senders[OTLP_SIGNAL_COUNT];
+};
+
+struct otlp_change {
+    struct otlp_builder resource_storage;
+    Otlp__Resource *resource;
+    struct otlp_destination destinations[OTLP_SIGNAL_COUNT];
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -103,8 +111,7 @@ static void log_stored(const struct otlp_exporter *exporter, const char *fate)
 static bool open_spool(struct otlp_exporter *exporter, const struct otlp_options *options,
                        struct error *err)
 {
-    exporter->folder = arena_copy(&exporter->resource_storage.arena, options->queue_dir,
-                                  strlen(options->queue_dir));
+    exporter->folder = mem_strdup(options->queue_dir);
     if (exporter->folder == NULL) {
         return error_no_memory(err);
     }
@@ -121,6 +128,7 @@ static bool set_up(struct otlp_exporter *exporter, const struct otlp_options *op
 {
     exporter->queue.max_bytes = options->queue_bytes;
     exporter->max_request_bytes = options->max_request_bytes;
+    exporter->is_delta = options->is_delta;
     exporter->supersedes = !options->is_delta && options->queue_dir == NULL;
     exporter->on_change = options->on_change;
     exporter->context = options->context;
@@ -158,6 +166,68 @@ struct otlp_exporter *otlp_exporter_open(uv_loop_t *loop, const struct otlp_opti
         return NULL;
     }
     return exporter;
+}
+
+static bool can_take(const struct otlp_exporter *exporter, const struct otlp_options *options,
+                     struct error *err)
+{
+    bool is_same_folder = text_equal_or_absent(exporter->folder, options->queue_dir);
+    return (is_same_folder && exporter->is_delta == options->is_delta) ||
+           error_set(err, ERROR_KIND_USAGE, "exporters.otlp: changing '%s' needs a restart",
+                     is_same_folder ? "temporality" : "queue_dir");
+}
+
+struct otlp_change *otlp_exporter_prepare(const struct otlp_exporter *exporter,
+                                          const struct otlp_options *options, struct error *err)
+{
+    struct otlp_change *change = mem_zalloc(sizeof *change);
+    if (change == NULL) {
+        error_no_memory(err);
+        return NULL;
+    }
+    change->resource = otlp_builder_resource(&change->resource_storage, options->resource,
+                                             options->resource_count);
+    bool ok =
+        (change->resource != NULL || error_no_memory(err)) && can_take(exporter, options, err);
+    for (enum otlp_signal signal = 0; signal < OTLP_SIGNAL_COUNT && ok; signal++) {
+        struct otlp_destination *destination = &change->destinations[signal];
+        ok = options->signals[signal].is_off ||
+             (otlp_destination_init(destination, options, signal, err) &&
+              otlp_destination_load_roots(destination, err));
+    }
+    if (!ok) {
+        otlp_change_discard(change);
+        return NULL;
+    }
+    return change;
+}
+
+void otlp_exporter_change(struct otlp_exporter *exporter, const struct otlp_options *options,
+                          struct otlp_change *change)
+{
+    struct otlp_builder old_storage = exporter->resource_storage;
+    exporter->resource_storage = change->resource_storage;
+    exporter->resource = change->resource;
+    change->resource_storage = old_storage;
+    exporter->queue.max_bytes = options->queue_bytes;
+    exporter->queue.max_disk_bytes = options->queue_dir_bytes;
+    exporter->max_request_bytes = options->max_request_bytes;
+    for (int signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+        otlp_sender_change(&exporter->senders[signal], options, &change->destinations[signal]);
+    }
+    otlp_change_discard(change);
+    wake(exporter);
+}
+
+void otlp_change_discard(struct otlp_change *change)
+{
+    if (change != NULL) {
+        for (int signal = 0; signal < OTLP_SIGNAL_COUNT; signal++) {
+            otlp_destination_deinit(&change->destinations[signal]);
+        }
+        otlp_builder_deinit(&change->resource_storage);
+        mem_free(change);
+    }
 }
 
 static bool is_on(const struct otlp_exporter *exporter, enum otlp_signal signal)
@@ -265,6 +335,7 @@ void otlp_exporter_close(struct otlp_exporter *exporter, struct otlp_stats last[
         last[signal] = exporter->queue.lines[signal].stats;
     }
     otlp_builder_deinit(&exporter->resource_storage);
+    mem_free(exporter->folder);
     libraries_release();
     uv_close((uv_handle_t *)&exporter->timer, on_closed);
 }

@@ -13,11 +13,23 @@
 #include "exporters/otlp/stats.h"
 
 struct otlp_exporter;
+struct otlp_change;
 
 /* Makes the checks of otlp_options_check and connects to nothing. After a failure, too, the loop
  * must run before it can be closed. */
 struct otlp_exporter *otlp_exporter_open(uv_loop_t *loop, const struct otlp_options *options,
                                          struct error *err);
+
+/* Other options, checked and ready, so that taking them up cannot fail. Another queue_dir or
+ * temporality is refused. Either of the next two calls releases the change; discard accepts NULL.
+ */
+struct otlp_change *otlp_exporter_prepare(const struct otlp_exporter *exporter,
+                                          const struct otlp_options *options, struct error *err);
+
+/* `options` are those that were prepared. What is queued stays, and goes where they say. */
+void otlp_exporter_change(struct otlp_exporter *exporter, const struct otlp_options *options,
+                          struct otlp_change *change);
+void otlp_change_discard(struct otlp_change *change);
 
 /* Each encodes at once and keeps nothing of its argument. What cannot be queued is counted. */
 void otlp_exporter_send_metrics(struct otlp_exporter *exporter, const struct snapshot *snapshot);

@@ -166,6 +166,30 @@ static uint64_t due_ms(const struct otlp_sender *sender)
     return expiry < sender->next_attempt_ms ? expiry : sender->next_attempt_ms;
 }
 
+void otlp_sender_change(struct otlp_sender *sender, const struct otlp_options *options,
+                        struct otlp_destination *destination)
+{
+    sender->line->is_off = options->signals[sender->signal].is_off;
+    sender->retry_for_ms = (uint64_t)(options->retry_for_ns / NS_PER_MS);
+    if (!sender->line->is_off) {
+        otlp_destination_deinit(&sender->next);
+        sender->next = *destination;
+        sender->has_next = true;
+        *destination = (struct otlp_destination){0};
+    }
+}
+
+/* The change may be the cure for a failure, so the next attempt is made at once. */
+static void move_on(struct otlp_sender *sender)
+{
+    otlp_post_deinit(&sender->post);
+    sender->post.destination = sender->next;
+    sender->next = (struct otlp_destination){0};
+    sender->has_next = false;
+    sender->next_attempt_ms = sender->now_ms;
+    sender->window_end_ms = 0;
+}
+
 uint64_t otlp_sender_advance(struct otlp_sender *sender, uint64_t now_ms)
 {
     const struct otlp_line *line = sender->line;
@@ -173,6 +197,9 @@ uint64_t otlp_sender_advance(struct otlp_sender *sender, uint64_t now_ms)
     if (line->sending && abandon_ms(sender) <= now_ms) {
         http_client_cancel(sender->client, sender->post.transfer);
         otlp_sender_finish(sender, CURLE_OPERATION_TIMEDOUT, now_ms);
+    }
+    if (sender->has_next && !line->sending) {
+        move_on(sender);
     }
     if (line->first != NULL && !line->sending) {
         if (sender->failures == 0 || sender->next_attempt_ms <= now_ms) {
@@ -199,4 +226,5 @@ void otlp_sender_deinit(struct otlp_sender *sender)
         http_client_cancel(sender->client, sender->post.transfer);
     }
     otlp_post_deinit(&sender->post);
+    otlp_destination_deinit(&sender->next);
 }

@@ -17,6 +17,8 @@ struct otlp_sender {
 
     struct otlp_line *line;
     struct otlp_post post;
+    struct otlp_destination next; /* Takes over once no request is under way. */
+    bool has_next;
     uint64_t retry_for_ms;
     uint64_t now_ms;
     uint64_t attempt_serial; /* Of the batch that was sent last. */
@@ -34,6 +36,11 @@ struct otlp_sender {
 /* It needs otlp_sender_deinit after a failure too. The client's callback gets the sender. */
 bool otlp_sender_init(struct otlp_sender *sender, const struct otlp_options *options,
                       struct error *err);
+
+/* Takes over `destination`, and sends what is queued there too. A signal that is turned off has no
+ * destination, and finishes with the old one. */
+void otlp_sender_change(struct otlp_sender *sender, const struct otlp_options *options,
+                        struct otlp_destination *destination);
 
 /* Does what is due. Returns when that will next be, unless the line changes, or UINT64_MAX. */
 uint64_t otlp_sender_advance(struct otlp_sender *sender, uint64_t now_ms);

@@ -90,8 +90,8 @@ def scaling(inputs):
     yield Figure("peak memory for mixed", long.peak_mib, "MiB", at_most=32)
     yield Figure("its growth from a tenth of the input", 100 * (long.peak_mib / short.peak_mib - 1),
                  "%", at_most=10)
-    yield Figure("time for ten times the input", (long.wall - start.wall) / (short.wall - start.wall),
-                 "x", note="less the start")
+    yield Figure("time for ten times the input",
+                 (long.wall - start.wall) / (short.wall - start.wall), "x", note="less the start")
 
 
 @benchmark(real=True)

@@ -11,6 +11,9 @@ enum {
     GZIP_WINDOW_BITS = MAX_WBITS + 16, /* Adding 16 selects the gzip wrapper. */
     MEMORY_LEVEL = 8,
     STEP_BYTES = 16 * 1024,
+    /* A full flush starts zlib's window of 64 KiB afresh. Sliding it instead is a third of the
+       work. */
+    PIECE_BYTES = 63 * 1024,
 };
 
 static void *allocate(void *context, unsigned count, unsigned size)
@@ -25,24 +28,37 @@ static void release(void *context, void *block)
     mem_free(block);
 }
 
+static int compress_piece(z_stream *stream, int flush, struct buffer *out)
+{
+    int status = Z_OK;
+    do {
+        Bytef step[STEP_BYTES];
+        stream->next_out = step;
+        stream->avail_out = sizeof step;
+        status = deflate(stream, flush);
+        buffer_append(out, step, sizeof step - stream->avail_out);
+    } while (status == Z_OK && stream->avail_out == 0);
+    return status;
+}
+
 void gzip_compress(const void *bytes, size_t length, struct buffer *out)
 {
-    z_stream stream = {
-        .next_in = bytes, .avail_in = (uInt)length, .zalloc = allocate, .zfree = release};
-    if (length > UINT_MAX || deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
-                                          MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK) {
+    z_stream stream = {.next_in = bytes, .zalloc = allocate, .zfree = release};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
         out->failed = true;
         return;
     }
-    int status = Z_OK;
-    while (status == Z_OK && !out->failed) {
-        Bytef step[STEP_BYTES];
-        stream.next_out = step;
-        stream.avail_out = sizeof step;
-        status = deflate(&stream, Z_FINISH);
-        buffer_append(out, step, sizeof step - stream.avail_out);
+    /* Series and spans are most like the one before, so only the nearest match is tried. */
+    (void)deflateTune(&stream, 4, 0, 8, 1);
+    for (; length > PIECE_BYTES && !out->failed; length -= PIECE_BYTES) {
+        stream.avail_in = PIECE_BYTES;
+        (void)compress_piece(&stream, Z_FULL_FLUSH, out);
     }
-    out->failed |= status != Z_STREAM_END;
+    stream.avail_in = (uInt)length;
+    if (!out->failed && compress_piece(&stream, Z_FINISH, out) != Z_STREAM_END) {
+        out->failed = true;
+    }
     (void)deflateEnd(&stream);
 }
 

@@ -88,6 +88,15 @@ const struct exemplar *prometheus_family_exemplar(const struct prometheus_family
     return newest;
 }
 
+const char *prometheus_label_name(struct prometheus_label *label, const char *key)
+{
+    if (label->key == NULL || strcmp(label->key, key) != 0) {
+        label->key = key;
+        prometheus_name_of_label(key, label->name);
+    }
+    return label->name;
+}
+
 static void put_hex(char *out, const uint8_t *bytes, size_t count)
 {
     static const char digits[] = "0123456789abcdef";

@@ -23,6 +23,12 @@ struct prometheus_bucket {
     const struct exemplar *exemplar; /* The newest in it, or NULL. */
 };
 
+/* Most points have the keys of the one before, so a key's name is kept. Zeroed at first. */
+struct prometheus_label {
+    const char *key; /* Borrowed. */
+    char name[PROMETHEUS_NAME_SIZE];
+};
+
 struct prometheus_ids {
     char trace[33];
     char span[17];
@@ -37,6 +43,8 @@ void prometheus_family_buckets(const struct prometheus_family *family,
 /* The newest exemplar of a counter, or NULL. */
 const struct exemplar *prometheus_family_exemplar(const struct prometheus_family *family,
                                                   const struct snapshot_point *point);
+
+const char *prometheus_label_name(struct prometheus_label *label, const char *key);
 
 /* An exemplar's ids in hex. */
 struct prometheus_ids prometheus_ids_of(const struct exemplar *exemplar);

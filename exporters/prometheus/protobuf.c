@@ -12,7 +12,7 @@ enum { MIN_SCHEMA = -4, MAX_SCHEMA = 8, MAX_VARINT_BYTES = 10 };
 
 struct label {
     Prom__Label message;
-    char name[PROMETHEUS_NAME_SIZE];
+    struct prometheus_label name;
     char value[VALUE_TEXT_SIZE];
 };
 
@@ -87,8 +87,8 @@ static size_t build_labels(struct parts *parts, const struct snapshot_point *poi
         struct label *label = &parts->labels[count];
         struct value text = value_to_text(point->attributes[i].value, label->value);
         if (text.length > 0) {
-            prometheus_name_of_label(point->attributes[i].key, label->name);
-            label->message = label_of(label->name, text.text);
+            label->message =
+                label_of(prometheus_label_name(&label->name, point->attributes[i].key), text.text);
             parts->label_list[count++] = &label->message;
         }
     }

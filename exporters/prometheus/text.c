@@ -13,6 +13,7 @@ struct writer {
     struct prometheus_family family;
     struct buffer bounds; /* The family's `le` values, each NUL-ended. */
     struct buffer labels; /* The point's, each followed by a comma. */
+    struct prometheus_label names[16];
 };
 
 static void append_value(struct buffer *out, struct value value)
@@ -64,15 +65,16 @@ static void append_escaped(struct buffer *out, const char *text, const char *spe
     }
 }
 
-static void render_labels(struct buffer *labels, const struct snapshot_point *point)
+static void render_labels(struct writer *writer, const struct snapshot_point *point)
 {
+    struct buffer *labels = &writer->labels;
     buffer_truncate(labels, 0);
     for (size_t i = 0; i < point->attribute_count; i++) {
-        char name[PROMETHEUS_NAME_SIZE];
+        struct prometheus_label *name = &writer->names[i % COUNT_OF(writer->names)];
         char storage[VALUE_TEXT_SIZE];
         struct value text = value_to_text(point->attributes[i].value, storage);
         if (text.length > 0) {
-            buffer_append_text(labels, prometheus_name_of_label(point->attributes[i].key, name));
+            buffer_append_text(labels, prometheus_label_name(name, point->attributes[i].key));
             buffer_append_text(labels, "=\"");
             append_escaped(labels, text.text, "\\\n\"");
             buffer_append_text(labels, "\",");
@@ -192,7 +194,7 @@ static void write_family(struct writer *writer, const struct snapshot_metric *me
     writer->out->failed |= writer->bounds.failed;
     for (size_t i = 0; i < metric->point_count && !writer->out->failed; i++) {
         const struct snapshot_point *point = &metric->points[i];
-        render_labels(&writer->labels, point);
+        render_labels(writer, point);
         if (writer->family.bucket_count > 0) {
             write_histogram(writer, point);
         } else {

@@ -144,7 +144,8 @@ static void serves_a_client_that_sends_byte_by_byte(void **state)
     }
     assert_string_equal(request, "GET");
 
-    static unsigned char reply[REPLY_BYTES] = {[REPLY_BYTES - 1] = 7};
+    static unsigned char reply[REPLY_BYTES];
+    reply[REPLY_BYTES - 1] = 7; /* As an initialiser, this takes clang-tidy minutes. */
     unsigned char received[REPLY_BYTES];
     assert_true(tls_session_write(pair.session, reply, sizeof reply));
     tls_session_finish(pair.session);

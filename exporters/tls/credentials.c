@@ -1,6 +1,7 @@
 #include "exporters/tls/credentials.h"
 
 #include <mbedtls/platform_util.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -11,6 +12,10 @@ static bool blame_file(const char *option, const char *path, struct error *err)
 {
     if (err->kind != ERROR_KIND_MEMORY) {
         err->kind = ERROR_KIND_USAGE;
+    }
+    if (strstr(path, "-----BEGIN") != NULL) { /* It may be a private key. */
+        return error_set(err, ERROR_KIND_USAGE, "%s: give the name of a file, not its content",
+                         option);
     }
     return error_wrap(err, "%s %s", option, path);
 }
@@ -40,6 +45,13 @@ static bool load(struct tls_credentials *credentials, struct error *err)
     }
     return tls_pem_load_key(files->key_file, &credentials->chain, &credentials->key, err) ||
            blame_file("key_file", files->key_file, err);
+}
+
+/* Not asked at a start, when there is nothing better to use and the clock may not be set yet. */
+static bool has_begun(const struct tls_credentials *credentials, struct error *err)
+{
+    return credentials->chain.length == 0 || tls_pem_check_begun(&credentials->chain, err) ||
+           blame_file("cert_file", credentials->files.cert_file, err);
 }
 
 static void unload(struct tls_credentials *credentials)
@@ -85,7 +97,7 @@ bool tls_credentials_renew(struct tls_credentials *credentials, uint64_t now_ms)
         return false;
     }
     struct error err;
-    if (!load(&fresh, &err)) {
+    if (!load(&fresh, &err) || !has_begun(&fresh, &err)) {
         if (fresh.stamp != credentials->refused_stamp) {
             log_warning("%s (the certificates that were loaded before stay in use)", err.message);
         }

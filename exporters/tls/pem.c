@@ -84,6 +84,20 @@ bool tls_pem_load_chain(const char *path, struct buffer *pem, struct error *err)
     return load_certificates(path, true, pem, err);
 }
 
+bool tls_pem_check_begun(const struct buffer *chain, struct error *err)
+{
+    mbedtls_x509_crt certificates;
+    int status = parse_certificates(&certificates, chain);
+    mbedtls_x509_time start = certificates.valid_from;
+    mbedtls_x509_crt_free(&certificates);
+    if (status != 0) {
+        return error_no_memory(err);
+    }
+    return mbedtls_x509_time_is_future(&start) == 0 ||
+           error_set(err, ERROR_KIND_USAGE, "it is not valid before %04d-%02d-%02d %02d:%02d UTC",
+                     start.year, start.mon, start.day, start.hour, start.min);
+}
+
 static bool belongs_to(const mbedtls_pk_context *key, const struct buffer *chain)
 {
     mbedtls_x509_crt certificates;

@@ -16,6 +16,9 @@ bool tls_pem_load_authorities(const char *path, struct buffer *pem, struct error
 /* The first certificate must not have expired. */
 bool tls_pem_load_chain(const char *path, struct buffer *pem, struct error *err);
 
+/* Fails if the first certificate of a loaded chain is not valid yet. */
+bool tls_pem_check_begun(const struct buffer *chain, struct error *err);
+
 /* The key must belong to the first certificate of `chain`. */
 bool tls_pem_load_key(const char *path, const struct buffer *chain, struct buffer *pem,
                       struct error *err);

@@ -40,9 +40,13 @@ void otlp_post_renew(struct otlp_post *post, bool is_failing, uint64_t now_ms)
 
 static bool set_body(struct otlp_post *post, const struct otlp_batch *batch)
 {
-    const void *body = batch->body;
-    size_t length = batch->length;
-    if (post->destination.headers.is_plain) {
+    static const uint8_t nothing_in_gzip[20] = {0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF, 3};
+    const void *body = nothing_in_gzip;
+    size_t length = post->destination.headers.is_plain ? 0 : sizeof nothing_in_gzip;
+    if (batch != NULL && !post->destination.headers.is_plain) {
+        body = batch->body;
+        length = batch->length;
+    } else if (batch != NULL) {
         mem_free(post->plain);
         length = batch->plain_length;
         body = post->plain = mem_alloc(length);
@@ -166,10 +170,15 @@ struct otlp_outcome otlp_post_finish(struct otlp_post *post, CURLcode result)
     } else {
         read_failure(post, &outcome);
     }
+    otlp_post_abandon(post);
+    return outcome;
+}
+
+void otlp_post_abandon(struct otlp_post *post)
+{
     buffer_deinit(&post->reply);
     mem_free(post->plain);
     post->plain = NULL;
-    return outcome;
 }
 
 void otlp_post_deinit(struct otlp_post *post)

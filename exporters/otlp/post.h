@@ -31,11 +31,14 @@ bool otlp_post_init(struct otlp_post *post, const struct otlp_options *options,
 /* Takes up renewed files (see otlp_destination_renew). No request may be under way. */
 void otlp_post_renew(struct otlp_post *post, bool is_failing, uint64_t now_ms);
 
-/* Readies the transfer, which borrows the batch until it ends. `owner` becomes its CURLOPT_PRIVATE.
- * False when memory runs out. */
+/* Readies the transfer, which borrows the batch until it ends. With NULL for a batch the request
+ * is empty. `owner` becomes its CURLOPT_PRIVATE. False when memory runs out. */
 bool otlp_post_prepare(struct otlp_post *post, const struct otlp_batch *batch, void *owner);
 
 struct otlp_outcome otlp_post_finish(struct otlp_post *post, CURLcode result);
+
+/* Instead of otlp_post_finish, for a request that was cancelled. */
+void otlp_post_abandon(struct otlp_post *post);
 
 void otlp_post_deinit(struct otlp_post *post);
 

@@ -7,10 +7,22 @@ enum otlp_verdict otlp_retry_verdict(int status, bool reply_too_large)
     if (status < 200 || status == 429 || status == 502 || status == 503 || status == 504) {
         return OTLP_VERDICT_RETRY;
     }
-    if (status < 300 && !reply_too_large) {
-        return OTLP_VERDICT_DELIVERED;
+    if (status < 300) {
+        return reply_too_large ? OTLP_VERDICT_REJECTED : OTLP_VERDICT_DELIVERED;
     }
-    return status == 413 ? OTLP_VERDICT_SPLIT : OTLP_VERDICT_REJECTED;
+    switch (status) {
+    case 400:
+    case 422:
+        return OTLP_VERDICT_REJECTED;
+    case 401:
+    case 403:
+    case 404:
+        return OTLP_VERDICT_BARRED;
+    case 413:
+        return OTLP_VERDICT_SPLIT;
+    default:
+        return OTLP_VERDICT_SUSPECT;
+    }
 }
 
 uint64_t otlp_retry_delay_ms(uint64_t failures, int64_t retry_after_s, uint64_t retry_for_ms,

@@ -9,7 +9,9 @@ enum otlp_verdict {
     OTLP_VERDICT_DELIVERED, /* Except for what the reply itself rejects. */
     OTLP_VERDICT_RETRY,
     OTLP_VERDICT_SPLIT,
-    OTLP_VERDICT_REJECTED,
+    OTLP_VERDICT_REJECTED, /* For what the request held. */
+    OTLP_VERDICT_SUSPECT,  /* Rejected, and perhaps any request would be. */
+    OTLP_VERDICT_BARRED,   /* Rejected for its credentials or its path. */
 };
 
 /* `status` is 0 if no reply came. */

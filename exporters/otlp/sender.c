@@ -9,6 +9,9 @@
 
 enum { GRACE_MS = 100, WARNING_WINDOW_MS = 60000, WARNINGS_PER_WINDOW = 3 };
 
+/* Then a batch is risked, in case the receiver refuses empty requests only. */
+enum { PROBING_MS = 10 * 60 * 1000 };
+
 /* In each window, a few warnings, and none for the status that the one before it had. Returns
  * whether this one was logged. */
 static bool warn(struct otlp_sender *sender, const struct otlp_outcome *outcome, const char *effect)
@@ -93,7 +96,8 @@ static void settle(struct otlp_sender *sender, const struct otlp_outcome *outcom
         char effect[96];
         (void)snprintf(effect, sizeof effect, "%" PRIu64 " of %" PRIu64 " %s rejected",
                        rejected < items ? rejected : items, items, sender->codec->items);
-        (void)warn(sender, outcome, effect);
+        bool was_logged = warn(sender, outcome, effect);
+        sender->owes_all_clear |= was_logged && outcome->status >= 300;
     } else if (sender->owes_all_clear) {
         sender->owes_all_clear = false;
         log_info("%s: delivering again", sender->post.destination.shown.data);
@@ -104,16 +108,29 @@ static void conclude(struct otlp_sender *sender, const struct otlp_outcome *outc
 {
     enum otlp_verdict verdict = otlp_retry_verdict(outcome->status, outcome->reply_too_large);
     sender->line->sending = false;
-    if (verdict == OTLP_VERDICT_RETRY) {
+    if (verdict == OTLP_VERDICT_RETRY ||
+        (sender->is_probe && outcome->status == sender->refused_status)) {
         back_off(sender, outcome);
         return;
     }
-    sender->failures = 0;
-    sender->has_outlasted = false;
+    sender->probe_until_ms = 0;
+    if (sender->is_probe) {
+        return; /* The failures stand: a relay can take an empty request and still refuse data. */
+    }
     if (verdict == OTLP_VERDICT_SPLIT) {
         split(sender, outcome);
     } else {
-        settle(sender, outcome, verdict == OTLP_VERDICT_REJECTED ? UINT64_MAX : outcome->rejected);
+        settle(sender, outcome, verdict == OTLP_VERDICT_DELIVERED ? outcome->rejected : UINT64_MAX);
+    }
+    if (verdict == OTLP_VERDICT_SUSPECT || verdict == OTLP_VERDICT_BARRED) {
+        sender->probe_until_ms = sender->now_ms + PROBING_MS;
+        sender->refused_status = outcome->status;
+    }
+    if (verdict == OTLP_VERDICT_BARRED) {
+        back_off(sender, outcome);
+    } else {
+        sender->failures = 0;
+        sender->has_outlasted = false;
     }
 }
 
@@ -138,8 +155,9 @@ static void attempt(struct otlp_sender *sender)
     line->sending = true;
     line->stats.retries += sender->failures > 0;
     sender->attempt_serial = line->first->serial;
+    sender->is_probe = sender->now_ms < sender->probe_until_ms;
     otlp_post_renew(&sender->post, sender->failures > 0, sender->now_ms);
-    if (!otlp_post_prepare(&sender->post, line->first, sender) ||
+    if (!otlp_post_prepare(&sender->post, sender->is_probe ? NULL : line->first, sender) ||
         !http_client_start(sender->client, sender->post.transfer)) {
         conclude(sender, &(struct otlp_outcome){.remark = "out of memory"});
     }
@@ -195,8 +213,10 @@ uint64_t otlp_sender_advance(struct otlp_sender *sender, uint64_t now_ms)
     const struct otlp_line *line = sender->line;
     sender->now_ms = now_ms;
     if (line->sending && abandon_ms(sender) <= now_ms) {
+        /* A transfer that never began would still show the status of the one before it. */
         http_client_cancel(sender->client, sender->post.transfer);
-        otlp_sender_finish(sender, CURLE_OPERATION_TIMEDOUT, now_ms);
+        otlp_post_abandon(&sender->post);
+        conclude(sender, &(struct otlp_outcome){.remark = "the request timed out"});
     }
     if (sender->has_next && !line->sending) {
         move_on(sender);

@@ -1,5 +1,6 @@
-/* sender.h: sends one signal's line of the queue in order, and waits after failures. Its owner has
- * the timer and reads the clock. */
+/* sender.h: sends one signal's line of the queue in order, and waits after failures. OTLP forbids
+ * sending a rejected batch again, so after a rejection empty requests find out whether the next
+ * would fare any better. Its owner has the timer and reads the clock. */
 #ifndef EXPORTERS_OTLP_SENDER_H
 #define EXPORTERS_OTLP_SENDER_H
 
@@ -26,8 +27,11 @@ struct otlp_sender {
     uint64_t failures; /* In a row. The next three hold while there are any. */
     uint64_t failing_since_ms;
     uint64_t next_attempt_ms;
-    bool has_outlasted;  /* They have gone on for `retry_for_ms`. */
-    bool owes_all_clear; /* One of them was logged. */
+    bool has_outlasted;      /* They have gone on for `retry_for_ms`. */
+    bool owes_all_clear;     /* One of them was logged. */
+    uint64_t probe_until_ms; /* Requests are empty until then, or until one gets */
+    int refused_status;      /* another answer than this. */
+    bool is_probe;           /* The last request was empty. */
     uint64_t window_end_ms;
     int warnings; /* In this window. */
     int warned_status;

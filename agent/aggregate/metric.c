@@ -389,5 +389,7 @@ void metric_collect(const struct metric *metric, struct snapshot *snapshot)
 
 struct metric_stats metric_read_stats(const struct metric *metric)
 {
-    return metric->stats;
+    struct metric_stats stats = metric->stats;
+    stats.series = metric->series.count;
+    return stats;
 }

@@ -51,6 +51,7 @@ struct metric_stats {
     uint64_t expired;       /* Series. */
     double weight;          /* Of all measurements, as top-K weighs them, */
     double weight_of_other; /* and of those that found no place. */
+    size_t series;          /* Now, against `max_series`. */
 };
 
 struct metric;

@@ -75,6 +75,7 @@ struct snapshot_metric {
 };
 
 struct self_metric;
+struct slow_spans;
 
 struct snapshot {
     int64_t time_unix_ns;
@@ -84,6 +85,7 @@ struct snapshot {
     /* If set, it learns of each self-metric that is begun, also of one that gets no points. */
     void (*note_self_metric)(void *context, const struct self_metric *metric, size_t max_points);
     void *note_context;
+    const struct slow_spans *slow_spans; /* For the pages; may be NULL. */
 
     struct snapshot_metric *last;
     bool failed;

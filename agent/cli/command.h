@@ -75,6 +75,7 @@ extern const struct command run_command;
 extern const struct command replay_command;
 extern const struct command dump_command;
 extern const struct command summary_command;
+extern const struct command report_command;
 extern const struct command profile_command;
 extern const struct command providers_command;
 extern const struct command check_command;

@@ -18,11 +18,13 @@ static bool allocate(struct engine *engine)
     engine->onces = arena_array(arena, set->rule_count, sizeof *engine->onces);
     engine->skips = arena_array(arena, set->ledger_count, sizeof *engine->skips);
     engine->first_seen = arena_array(arena, set->provider_count, sizeof(struct provider *));
+    engine->uses = arena_array(arena, set->provider_count, sizeof *engine->uses);
     engine->scratch = (struct scratch){mem_alloc(SCRATCH_BYTES), SCRATCH_BYTES};
     engine->router = router_create(set, engine->catalog);
     return engine->tables != NULL && engine->spans != NULL && engine->metrics != NULL &&
            engine->log_rates != NULL && engine->onces != NULL && engine->skips != NULL &&
-           engine->first_seen != NULL && engine->scratch.next != NULL && engine->router != NULL;
+           engine->first_seen != NULL && engine->uses != NULL && engine->scratch.next != NULL &&
+           engine->router != NULL;
 }
 
 static bool init_state(struct engine *engine)
@@ -65,6 +67,7 @@ struct engine *engine_create(const struct ruleset *set, struct catalog *catalog,
             .id_key.k0 = hash_bytes(&(struct hash_key){0}, options->host, strlen(options->host)),
             .next_deadline_ns = INT64_MIN,
             .next_minute_ns = INT64_MIN,
+            .slow_spans.is_for_all_time = options->ranks_all_spans,
         };
     }
     if (engine == NULL || !allocate(engine) || !init_state(engine)) {
@@ -239,9 +242,13 @@ static void run_binding(struct engine *engine, const struct binding *binding,
     eval.subject = (struct subject){.event = event, .now_ns = event_time(event), .pid = event->pid};
     eval.tables = engine->tables;
     engine_advance(engine, eval.subject.now_ns);
+    engine->event_number++;
     for (size_t i = 0; i < binding->count; i++) {
         const struct provider *provider = binding->rules[i].provider;
         if (reads_session(engine, provider, event->session) && passes_filters(provider, event)) {
+            struct provider_use *use = &engine->uses[provider->index];
+            use->events += use->last_event != engine->event_number;
+            use->last_event = engine->event_number;
             run_rule(engine, &eval, &binding->rules[i], binding->schema);
         }
     }

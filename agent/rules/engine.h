@@ -12,6 +12,7 @@
 struct engine_options {
     size_t series_limit;
     bool keeps_idle_series; /* For a replay whose totals must be the file's. */
+    bool ranks_all_spans;   /* Not only the recent ones that a `trace` selects; see slow_spans.h. */
     const char *host;       /* Goes into span ids, so that those of different hosts differ. */
     /* These are borrowed, and the caller may change them between events. Without its batch, no span
      * is sampled and no log record made. */

@@ -145,6 +145,19 @@ static void inherit_sides(struct engine *engine, const struct engine *old, const
     }
 }
 
+/* Only a pack's sum is reported, so it does not matter which provider holds it. */
+static void inherit_event_count(struct engine *engine, const struct engine *old,
+                                const struct pack *pack)
+{
+    for (const struct pack *was = old->set->packs; was != NULL; was = was->next) {
+        bool is_same = pack->provider_count > 0 && strcmp(was->name, pack->name) == 0;
+        for (size_t i = 0; is_same && i < was->provider_count; i++) {
+            engine->uses[pack->providers[0].index].events +=
+                old->uses[was->providers[i].index].events;
+        }
+    }
+}
+
 struct engine_heritage engine_inherit(struct engine *engine, struct engine *old,
                                       struct placement *placements, int64_t now_unix_ns)
 {
@@ -178,6 +191,7 @@ struct engine_heritage engine_inherit(struct engine *engine, struct engine *old,
     }
     for (const struct pack *pack = set->packs; pack != NULL; pack = pack->next) {
         inherit_sides(engine, old, pack);
+        inherit_event_count(engine, old, pack);
     }
     return heritage;
 }

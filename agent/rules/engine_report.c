@@ -1,6 +1,7 @@
 /* engine_report.c: what the engine has skipped, evicted and kept, as self-metrics and warnings. */
 #include <inttypes.h>
 
+#include "aggregate/prometheus_name.h"
 #include "aggregate/self_metric.h"
 #include "base/log.h"
 #include "rules/engine_state.h"
@@ -36,6 +37,46 @@ static bool is_up(const struct engine *engine, const struct pack *pack)
         }
     }
     return true;
+}
+
+static uint64_t count_events(const struct engine *engine, const struct pack *pack)
+{
+    uint64_t events = 0;
+    for (size_t i = 0; i < pack->provider_count; i++) {
+        events += engine->uses[pack->providers[i].index].events;
+    }
+    return events;
+}
+
+static uint64_t count_series(const struct engine *engine, const struct pack *pack)
+{
+    uint64_t series = 0;
+    for (const struct metric_def *def = engine->set->metrics; def != NULL; def = def->next) {
+        if (def->node->file == pack->root->file) {
+            series += metric_read_stats(engine->metrics[def->index]).series *
+                      prometheus_series_count(&def->options.info);
+        }
+    }
+    return series;
+}
+
+static void report_costs(const struct engine *engine, struct self_report *report)
+{
+    static const struct self_metric metrics[] = {
+        SELF_METRIC(METRIC_COUNTER, "pack.events", "{event}",
+                    "Events that ran one or more of the pack's rules.", "pack"),
+        SELF_METRIC(METRIC_GAUGE, "pack.series", "{series}",
+                    "The pack's series as Prometheus counts them.", "pack"),
+    };
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        self_report_begin(report, &metrics[i], ruleset_measure(engine->set).packs);
+        for (const struct pack *pack = engine->set->packs; pack != NULL; pack = pack->next) {
+            if (pack->is_selected) {
+                self_report_count(report, &pack->name,
+                                  i == 0 ? count_events(engine, pack) : count_series(engine, pack));
+            }
+        }
+    }
 }
 
 static void report_packs(const struct engine *engine, struct self_report *report)
@@ -151,14 +192,48 @@ static void report_series(const struct engine *engine, struct self_report *repor
     }
 }
 
+static void report_room(const struct engine *engine, struct self_report *report)
+{
+    static const struct self_metric limit =
+        SELF_METRIC(METRIC_GAUGE, "series.limit", "{series}", "The value of limits.series.", NULL);
+    static const struct self_metric fill =
+        SELF_METRIC(METRIC_GAUGE, "series.fill", "1",
+                    "The share of its 'max' that a metric uses, once that is half.", "metric");
+    self_report_single(report, &limit, engine->budget.limit);
+    self_report_begin(report, &fill, engine->set->metric_count);
+    for (const struct metric_def *def = engine->set->metrics; def != NULL; def = def->next) {
+        size_t series = metric_read_stats(engine->metrics[def->index]).series;
+        if (2 * series >= def->options.max_series) {
+            self_report_add(report, &def->options.info.name,
+                            value_float((double)series / (double)def->options.max_series));
+        }
+    }
+}
+
+static void copy_slow_spans(const struct engine *engine, struct snapshot *snapshot)
+{
+    if (snapshot == NULL || engine->slow_spans.count == 0) {
+        return;
+    }
+    struct slow_spans *copy = arena_alloc(&snapshot->arena, sizeof *copy);
+    if (copy != NULL) {
+        *copy = engine->slow_spans;
+    }
+    snapshot->slow_spans = copy;
+    snapshot->failed |= copy == NULL;
+}
+
 void engine_report(const struct engine *engine, int64_t start_unix_ns, struct snapshot *snapshot)
 {
     struct self_report report = {.snapshot = snapshot, .start_unix_ns = start_unix_ns};
     report_packs(engine, &report);
+    report_costs(engine, &report);
     report_skips(engine, &report);
     report_tables(engine, &report);
     report_spans(engine, &report);
     report_series(engine, &report);
+    report_room(engine, &report);
+    copy_slow_spans(engine, snapshot);
 }
 
 static void warn_of(uint64_t count, const char *kind, const char *name, const char *verb,

@@ -111,6 +111,7 @@ static void end_span(struct engine *engine, const struct span_def *def, struct o
     } else if (def->error != NULL) {
         eval.subject.error = eval_value(&eval, def->error);
     }
+    engine_rank_span(engine, &eval, def);
     engine->exported = sample(engine, &eval, def, span);
     engine_notify(engine, outcome == SPAN_TIMED_OUT ? def->on_timeout : def->on_stop, &eval.subject,
                   eval.scratch, false);

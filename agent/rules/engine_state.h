@@ -3,6 +3,7 @@
 #define RULES_ENGINE_STATE_H
 
 #include "aggregate/once.h"
+#include "aggregate/slow_spans.h"
 #include "aggregate/token_bucket.h"
 #include "rules/engine.h"
 #include "rules/eval.h"
@@ -29,6 +30,11 @@ struct span_state {
     struct token_bucket trace_rate;
 };
 
+struct provider_use {
+    uint64_t events;
+    uint64_t last_event; /* Its number, so that an event counts once however many rules it runs. */
+};
+
 struct engine {
     const struct ruleset *set;
     struct catalog *catalog;
@@ -46,11 +52,14 @@ struct engine {
     struct token_bucket *log_rates;
     struct once *onces;
     uint64_t (*skips)[SKIP_COUNT];
+    struct provider_use *uses;
     const struct provider **first_seen; /* Of a provider and its fallbacks. */
 
     const struct span_record *exported; /* While the rules of an exported span run, that span. */
     int64_t next_deadline_ns;           /* No span times out and no minute ends before this. */
     int64_t next_minute_ns;
+    uint64_t event_number;
+    struct slow_spans slow_spans;
 };
 
 static inline void engine_skip(struct engine *engine, const struct rule *rule, enum skip reason)
@@ -88,6 +97,9 @@ void engine_run_table_step(struct engine *engine, struct eval *eval, const struc
 /* engine_logs.c. `schema` is the event's, if it has one. */
 void engine_log(struct engine *engine, struct eval *eval, const struct rule *rule,
                 const struct schema *schema);
+
+/* engine_slow.c. Offers a span that ends to `slow_spans`. */
+void engine_rank_span(struct engine *engine, struct eval *eval, const struct span_def *def);
 
 /* engine_spans.c */
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "pages/status.h"
+
 _Static_assert((int)CONFIG_MAX_ALLOWED_SANS <= (int)TLS_MAX_ALLOWED_NAMES, "the names must fit");
 
 static struct http_security security_of(const struct config_prometheus *prometheus)
@@ -37,6 +39,7 @@ bool setup_prometheus_init(struct prometheus_options *options, const struct conf
                            bool is_default, struct error *err)
 {
     const struct node *listen = config->prometheus.listen;
+    options->write_page = status_write;
     if (listen == NULL) {
         options->listen = is_default ? CONFIG_DEFAULT_LISTEN : NULL;
         return true;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/mem.h"
-#include "base/version.h"
 #include "exporters/http/address.h"
 #include "exporters/prometheus/format.h"
 #include "exporters/prometheus/target.h"
@@ -15,6 +14,8 @@ struct prometheus_server {
     struct snapshot *(*acquire)(void *context);
     bool (*is_ready)(void *context);
     void *context;
+    void (*write_page)(const struct snapshot *target, const struct snapshot *snapshot,
+                       struct buffer *out);
 };
 
 static const struct http_limits limits = {
@@ -25,12 +26,6 @@ static const struct http_limits limits = {
     .reply_ms = 30000,
     .idle_ms = 150000, /* Outlasts the longest scrape interval in common use, two minutes. */
 };
-
-static const char index_page[] = "etwmeter " ETWMETER_VERSION "\n"
-                                 "\n"
-                                 "/metrics    the metrics, for Prometheus\n"
-                                 "/-/healthy  200 while the process runs\n"
-                                 "/-/ready    200 once it can serve, else 503\n";
 
 static void reply_with(struct http_reply *reply, enum http_code status, const char *text)
 {
@@ -55,6 +50,18 @@ static void serve_metrics(const struct prometheus_server *server, const char *ac
     snapshot_release(snapshot);
 }
 
+static void serve_page(const struct prometheus_server *server, struct http_reply *reply)
+{
+    struct snapshot *snapshot = server->acquire(server->context);
+    if (snapshot == NULL) {
+        reply_with(reply, HTTP_CODE_UNAVAILABLE, "No status is available now.\n");
+        return;
+    }
+    reply->content_type = "text/html; charset=utf-8";
+    server->write_page(server->target, snapshot, &reply->body);
+    snapshot_release(snapshot);
+}
+
 static void route(void *context, const struct http_request *request, struct http_reply *reply)
 {
     const struct prometheus_server *server = context;
@@ -67,8 +74,8 @@ static void route(void *context, const struct http_request *request, struct http
         bool ready = server->is_ready(server->context);
         reply_with(reply, ready ? HTTP_CODE_OK : HTTP_CODE_UNAVAILABLE,
                    ready ? "Ready.\n" : "Not ready.\n");
-    } else if (strcmp(path, "/") == 0) {
-        reply_with(reply, HTTP_CODE_OK, index_page);
+    } else if (strcmp(path, "/") == 0 && server->write_page != NULL) {
+        serve_page(server, reply);
     } else {
         reply_with(reply, HTTP_CODE_NOT_FOUND, "Not found. The metrics are at /metrics.\n");
     }
@@ -88,8 +95,10 @@ prometheus_server_open(uv_loop_t *loop, const struct prometheus_options *options
         error_no_memory(err);
         return NULL;
     }
-    *server = (struct prometheus_server){
-        .acquire = options->acquire, .is_ready = options->is_ready, .context = options->context};
+    *server = (struct prometheus_server){.acquire = options->acquire,
+                                         .is_ready = options->is_ready,
+                                         .context = options->context,
+                                         .write_page = options->write_page};
     const struct http_options http = {.listen = options->listen,
                                       .limits = limits,
                                       .handle = route,

@@ -1,5 +1,5 @@
-/* server.h: serves /metrics and the health routes. Once the loop runs, every call and callback
- * belongs to its thread. */
+/* server.h: serves /metrics, the health routes and a page. Once the loop runs, every call and
+ * callback belongs to its thread. */
 #ifndef EXPORTERS_PROMETHEUS_SERVER_H
 #define EXPORTERS_PROMETHEUS_SERVER_H
 
@@ -17,6 +17,9 @@ struct prometheus_options {
     struct snapshot *(*acquire)(void *context);
     bool (*is_ready)(void *context);
     void *context;
+    /* Writes the HTML of "/", which is not found without it. */
+    void (*write_page)(const struct snapshot *target, const struct snapshot *snapshot,
+                       struct buffer *out);
     struct http_security security;    /* Borrowed for the call only, as is the resource. */
     const struct attribute *resource; /* For target_info. */
     size_t resource_count;

@@ -102,11 +102,22 @@ static bool is_ready(void *context)
     return context != NULL;
 }
 
+static void write_page(const struct snapshot *target, const struct snapshot *snapshot,
+                       struct buffer *out)
+{
+    (void)target;
+    (void)snapshot;
+    buffer_append_text(out, "<p>");
+}
+
 static struct prometheus_server *open_prometheus(struct snapshot *snapshot)
 {
     loop_init(&loop);
-    const struct prometheus_options options = {
-        .listen = "127.0.0.1:0", .acquire = acquire, .is_ready = is_ready, .context = snapshot};
+    const struct prometheus_options options = {.listen = "127.0.0.1:0",
+                                               .acquire = acquire,
+                                               .is_ready = is_ready,
+                                               .context = snapshot,
+                                               .write_page = write_page};
     struct error err;
     struct prometheus_server *server = prometheus_server_open(&loop, &options, &err);
     assert_non_null(server);
@@ -138,7 +149,7 @@ static const struct route_case {
     {"healthy", GET("/-/healthy", CLOSE), "200", "Healthy", true},
     {"ready", GET("/-/ready", CLOSE), "200", "Ready", false},
     {"not ready", GET("/-/ready", CLOSE), "503", "Not ready", true},
-    {"index", GET("/", CLOSE), "200", "/-/healthy", false},
+    {"page", GET("/", CLOSE), "200", "Content-Type: text/html", false},
     {"unknown", GET("/metrics/ECHO", CLOSE), "404", "Not found", false},
     {"POST", "POST /metrics HTTP/1.1\r\nContent-Length: 999\r\n\r\nECHO", "405",
      "Allow: GET, HEAD\r\n", false},

@@ -1,0 +1,12 @@
+/* report.h: runs the packs on traces for the page of `report`. */
+#ifndef RUNTIME_REPORT_H
+#define RUNTIME_REPORT_H
+
+#include "runtime/feed.h"
+#include "runtime/setup.h"
+
+/* Reads the feed to its end, and appends the JSON members "activity", "packs", "metrics" and
+ * "spans". It changes the metrics of `setup` so that they keep more detail. */
+bool report_measure(struct setup *setup, struct feed *feed, struct buffer *out, struct error *err);
+
+#endif

@@ -1,0 +1,278 @@
+"""The report and the status page, in a browser."""
+
+import base64
+import contextlib
+import json
+import re
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
+
+from backends import http_get
+from browser import open_browser
+from otlp_receiver import Receiver
+from processes import free_port, run, wait_until
+from serving import start_server
+
+WIN7, WIN8 = "httpsys-server-win7", "kernel-clr-compressed-win8"
+UNITS = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1, "B": 1, "KiB": 2**10, "MiB": 2**20, "": 1}
+HTTP = '[id="metric-http.server.request.duration"]'
+SHOP = """
+pack: shop
+help: <i>Ours</i>
+providers: {shop: Contoso-Shop}
+spans:
+  checkout:
+    key: $activity
+    start: {from: shop/CheckoutStart, set: {method: Method}}
+    stop: {from: shop/CheckoutStop}
+metrics:
+  - {histogram: shop.checkout.duration, unit: s, from: span/checkout, value: $duration,
+     labels: {method: method}}
+  - {counter: shop.misses, from: shop/CacheMiss, max: 10, labels: {sku: Sku}}
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def report(etwmeter, browser, tmp_path):
+    """report(*args) opens one. Afterwards it must have logged nothing and loaded nothing."""
+    path = tmp_path / "report.html"
+
+    def make(*args, expect=0, **view):
+        etwmeter("report", *args, "-o", path, expect=expect)
+        browser.open(path, **view)
+
+    yield make
+    assert browser.errors() == []
+    assert {url.split("#")[0] for url in browser.requests()} == {path.as_uri()}
+
+
+@pytest.fixture(scope="module")
+def facts(expected):
+    return lambda name: {item["name"]: item["value"] for item in expected(name)["aggregates"]}
+
+
+@pytest.fixture(scope="module")
+def demo_totals(etwmeter, tmp_path_factory):
+    done = run(etwmeter.path.with_name("demo_trace"), tmp_path_factory.mktemp("totals") / "d.etl")
+    return {name: int(value) for name, value in map(str.split, done.stdout.splitlines())}
+
+
+@pytest.fixture
+def marked_up_trace(demo_trace, tmp_path):
+    data = demo_trace.read_bytes().replace(b"sqlservr.exe", b"<img src=x >")
+    for old, new in ("/v1/orders", "/</script>"), ("/cart", "/<!--"):
+        data = data.replace(old.encode("utf-16-le"), new.encode("utf-16-le"))
+    path = tmp_path / "<b>&amp;{{data}}.etl"
+    path.write_bytes(data)
+    return path
+
+
+def amount(text):
+    number, _, unit = text.partition(" ")
+    return float(number.replace(",", "")) * UNITS[unit]
+
+
+def shown(value):
+    """Pages round to three digits."""
+    return pytest.approx(value, rel=0.005)
+
+
+def show_all(browser):
+    browser.run("document.querySelectorAll('.more').forEach((button) => button.click())")
+
+
+def bars(browser, selector):
+    return {name: amount(value) for name, _, value in browser.rows(selector)}
+
+
+def test_a_kernel_trace(report, browser, trace, expected, facts):
+    report(trace(WIN8))
+    overview = browser.terms("#overview")
+    assert amount(overview["Events"]) == expected(WIN8)["records"]["total"]
+    assert amount(overview["Logical processors"]) == expected(WIN8)["header"]["cpu_count"]
+    assert amount(overview["Providers"]) == len(expected(WIN8)["per_provider"]["counts"])
+    assert overview["Events lost"] == "0"
+    legend = [amount(count) for count in browser.texts(".legend .muted")]
+    assert sum(legend) == expected(WIN8)["records"]["total"]
+    assert legend[:6] == sorted(expected(WIN8)["per_provider"]["counts"].values())[:-7:-1]
+
+    show_all(browser)
+    assert browser.texts("#processes h3") == ["CPU samples", "Disk", "Network", "GC pauses"]
+    cpu, disk, net = (bars(browser, f"#processes .card:nth-child({n})") for n in (1, 2, 3))
+    assert sum(cpu.values()) == 6215 and next(iter(cpu)) == "test.x64.exe"
+    known = facts(WIN8)
+    assert sum(disk.values()) == shown(known["disk_read"]["bytes"] + known["disk_write"]["bytes"])
+    assert sum(net.values()) == shown(sum(
+        known[name]["bytes"] for name in ("tcp_send", "tcp_recv", "udp_send", "udp_recv")))
+    assert "httpsys" not in browser.texts("h2") and "httpsys" in browser.texts("#files")[0]
+
+
+def test_the_flame_graph_zooms(report, browser, trace):
+    report(trace(WIN8))
+
+    def frame():
+        return browser.run("return [...document.querySelectorAll('.flame-frame')].find((node) =>"
+                           "node.textContent.toLowerCase().startsWith('perfview.exe'))")
+
+    whole = browser.find("#stacks .card")[0].size["width"]
+    assert frame().size["width"] < whole / 10
+    frame().click()
+    assert frame().size["width"] > whole * 0.9
+    browser.find(".flame-reset")[0].click()
+    assert frame().size["width"] < whole / 10
+
+
+def test_a_web_servers_trace(report, browser, trace, facts):
+    report(trace(WIN7))
+    known = facts(WIN7)
+    times = known["http_request_duration"]
+    stats = browser.terms(HTTP)
+    assert amount(stats["Count"]) == times["pairs"]
+    assert amount(stats["Max"]) == shown(times["max_100ns"] / 1e7)
+    assert {row[0]: int(row[1]) for row in browser.rows(HTTP)} == known["http_responses_by_status"]
+    Select(browser.find(f"{HTTP} select")[0]).select_by_visible_text("url.scheme")
+    assert [row[:2] for row in browser.rows(HTTP)] == [["http", "291"]]
+
+    show_all(browser)
+    spans = browser.rows("#spans")
+    assert len(spans) == 20 and amount(spans[0][0]) == shown(times["max_100ns"] / 1e7)
+    assert all(re.search("url.path /(helloworld.htm|windir.txt)", row[2]) for row in spans)
+    assert browser.find("#stacks") == []
+
+
+def test_quantiles_are_near_those_of_the_events(report, browser, etwmeter, trace):
+    started, times = {}, []
+    for event in events_of(etwmeter, trace(WIN7)):
+        if event["id"] in (1, 10, 12):
+            _, minutes, seconds = event["time"][:-1].split(":")
+            at = 60 * int(minutes) + float(seconds)
+            if event["id"] == 1:
+                started[event["fields"]["RequestId"]] = at
+            else:
+                times.append(at - started.pop(event["fields"]["RequestId"]))
+    times.sort()
+    assert len(times) == 291
+    report(trace(WIN7))
+    stats = browser.terms(HTTP)
+    assert amount(stats["p50"]) == pytest.approx(times[145], rel=0.025)
+    assert amount(stats["p99"]) == pytest.approx(times[288], rel=0.025)
+
+
+def events_of(etwmeter, path):
+    return map(json.loads, etwmeter("dump", path, "--format", "json").stdout.splitlines())
+
+
+def test_a_users_pack_gets_its_charts(report, browser, demo_trace, demo_totals, tmp_path):
+    (tmp_path / "shop.yaml").write_text(SHOP)
+    report(demo_trace, "--pack", tmp_path / "shop.yaml")
+    assert browser.texts("h2") == ["Overview", "Latency", "shop", "Files"]
+    assert browser.texts("#pack-shop > p") == ["<i>Ours</i>"]
+    assert amount(browser.terms("#pack-shop")["Count"]) == demo_totals["checkouts"]
+    assert {row[0] for row in browser.rows(".wide")} == {"card", "wallet", "invoice"}
+    show_all(browser)
+    misses = bars(browser, '[id="metric-shop.misses"]')
+    assert len(misses) > 10 and "(none)" not in misses  # A report goes beyond the pack's `max`.
+
+
+def test_markup_shows_as_text(report, browser, marked_up_trace):
+    report(marked_up_trace)
+    assert browser.texts("h1") == [marked_up_trace.name]
+    assert "<img src=x >" in bars(browser, "#processes")
+    assert {"/</script>", "/<!--"} <= set(browser.texts("#spans bdi"))
+    assert browser.find("img, b") == [] and len(browser.find("script")) == 2
+
+
+def test_the_policy_refuses_markup_and_requests(report, browser, demo_trace):
+    report(demo_trace)
+    assert browser.run("try { document.body.innerHTML = '<b>'; } catch (e) { return e.name; }") \
+        == "TypeError"
+    browser.errors()
+    browser.run(f"return fetch('http://127.0.0.1:{free_port()}/').catch(() => null)")
+    assert any("Content Security Policy" in message for message in browser.errors())
+
+
+def test_loss_and_damage_are_told(report, browser, trace, demo_trace, tmp_path):
+    cut = tmp_path / "cut.etl"
+    cut.write_bytes(demo_trace.read_bytes()[:200000])
+    report(trace("windows-update-lost-events"), cut, expect=3)
+    assert browser.terms("#overview")["Events lost"] == "41"
+    assert re.search("41 events that Windows lost.* damaged place", browser.texts(".notice")[0])
+
+
+@pytest.mark.parametrize("name", [WIN8, WIN7, "never-closed", "kernel-shutdown-win10"])
+def test_a_narrow_window_holds_the_page(report, browser, trace, name):
+    report(trace(name), expect=(0, 3), width=360)
+    assert browser.texts("h2")[-1] == "Files"
+    assert not re.search(r"\bNaN|undefined|Infinity|∞", browser.texts("main")[0])
+    assert browser.run("return document.documentElement.scrollWidth") <= 360
+
+
+def test_themes_and_the_keyboard(report, browser, demo_trace, tmp_path):
+    def brightness():
+        colour = browser.run("return getComputedStyle(document.body).backgroundColor")
+        return int(re.search(r"\d+", colour)[0])
+
+    report(demo_trace, theme="dark")
+    assert brightness() < 40
+    report(demo_trace, theme="light")
+    assert brightness() > 220
+    browser.find("#spans .more")[0].send_keys(Keys.ENTER)
+    assert len(browser.rows("#spans")) == 20
+    before = browser.texts(".timeline p")
+    browser.find(".legend button")[0].send_keys(Keys.SPACE)
+    assert browser.texts(".timeline p") != before
+
+
+def test_a_failure_leaves_the_last_report(etwmeter, tmp_path):
+    (tmp_path / "text.etl").write_text("no trace")
+    (tmp_path / "old.html").write_text("old")
+    done = etwmeter("report", "text.etl", "-o", "old.html", cwd=tmp_path, expect=1)
+    assert "text.etl" in done.stderr and (tmp_path / "old.html").read_text() == "old"
+
+
+def test_the_status_page(etwmeter, browser, marked_up_trace, demo_totals, tmp_path):
+    (tmp_path / "shop.yaml").write_text(SHOP)
+    agent, port = start_server(etwmeter, marked_up_trace, tmp_path, {}, "--pack", "httpsys",
+                               "--pack", "disk", "--pack", tmp_path / "shop.yaml")
+    url = f"http://127.0.0.1:{port}/"
+    browser.open(url, width=360)
+    wait_until(lambda: browser.terms("#overview")["Events a second"] == "0", "a refresh")
+    assert browser.terms("#overview")["Sessions and packs"] == "All up"
+    assert browser.rows("#sessions")[0][:2] == [marked_up_trace.name, "up"]
+    packs = {row[0]: row for row in browser.rows("#packs")}
+    assert amount(packs["httpsys"][2]) == 5 * demo_totals["requests"]
+    assert amount(packs["disk"][2]) == demo_totals["disk_reads"] + demo_totals["disk_writes"]
+    assert browser.rows("#series")[1][::2] == ["shop.misses", "100%"]
+    spans = browser.rows("#spans")
+    assert sum(amount(row[0]) >= 1 for row in spans) == demo_totals["requests_over_1s"]
+    assert all(amount(row[0]) >= 1 or "failed" in row[1] for row in spans)
+    assert "/</script>" in browser.texts("#spans bdi") and browser.find("img, b") == []
+    assert browser.run("return document.documentElement.scrollWidth") <= 360
+    assert browser.errors() == [] and browser.requests() == {url}
+
+    agent.stop()
+    wait_until(lambda: "does not answer" in browser.texts("header")[0], "the notice")
+
+
+def test_the_status_page_needs_the_password_and_holds_no_secret(etwmeter, browser, demo_trace,
+                                                                tmp_path):
+    with contextlib.closing(Receiver()) as receiver:
+        receiver.listen()
+        _, port = start_server(
+            etwmeter, demo_trace, tmp_path, {"basic_auth": {"username": "u", "password": "s3cret"}},
+            "--otlp", receiver.endpoint + "/s3cret")
+        assert http_get(port, "/")[0] == 401
+        login = "Basic " + base64.b64encode(b"u:s3cret").decode()
+        assert "s3cret" not in str(http_get(port, "/", headers={"Authorization": login}))
+        browser.open(f"http://u:s3cret@127.0.0.1:{port}/")
+        wait_until(lambda: browser.terms("#overview")["Events a second"] == "0", "a refresh")
+        queues = {row[0]: row for row in browser.rows("#exporters")}
+        assert amount(queues["OTLP spans"][1]) > 0

@@ -15,10 +15,13 @@ import msi  # noqa: E402
 
 WHEN = 1_700_000_000
 INSTALL_FAILURE = 1603 % 256
+FAILED_ACTION = 1627 % 256  # Wine's answer where Windows gives 1603.
 PROPERTIES = ["PACKS=process,httpsys", "LISTEN=127.0.0.1:0"]
 
 # As Notepad saves it.
-EDITED = "\ufeffpacks: [mine.yaml]\r\nexporters: {prometheus: {listen: '127.0.0.1:0'}} # Zoë".encode()
+EDITED = (
+    "\ufeffpacks: [mine.yaml]\r\nexporters: {prometheus: {listen: '127.0.0.1:0'}} # Zoë"
+).encode()
 PACK = f"""\
 pack: mine
 providers: {{p: {{name: {APP}, level: 4, any: 1}}}}
@@ -51,7 +54,19 @@ def test_install_edit_upgrade_repair_uninstall(service_machine, installers):
     assert packs == {"process", "httpsys"}
 
     (machine.home / "mine.yaml").write_text(PACK)
+    machine.config.write_text("packs: [process]\nexporter: {}\n")
+    assert "etwmeter.yaml:2:1: unknown key" in machine.service("reload", expect=2).stderr
+    assert "reload refused" in machine.service("status").stdout
+    machine.wait_for("etwmeter_config_last_reload_successful", 0)
+    machine.wait_for("etwmeter_pack_up", 1, pack="httpsys")
+
     machine.config.write_bytes(EDITED)
+    assert machine.service("reload").stdout.startswith("reloaded")
+    machine.host.emit(APP, 1, level=4, keywords=1, count=3)
+    with prometheus(machine.port) as server:
+        server.wait_until("n_total == 3")
+        assert [labels["pack"] for labels, _ in server.query("etwmeter_pack_up")] == ["mine"]
+    assert machine.log.count(" starts with ") == 1
 
     for step in ("/i", new, *PROPERTIES), ("/i", new, "REINSTALL=ALL", "REINSTALLMODE=amus"):
         wine("reg", "add", SERVICE_KEY, "/v", "Custom", "/d", "kept", "/f")
@@ -76,7 +91,7 @@ def test_install_edit_upgrade_repair_uninstall(service_machine, installers):
 
 
 def test_wrong_property_installs_nothing(service_machine, installers):
-    msiexec("/i", installers[0], "PACKS=dsik", expect=INSTALL_FAILURE)
+    msiexec("/i", installers[0], "PACKS=dsik", expect=FAILED_ACTION)
     assert registry(SERVICE_KEY) is None
     assert service_machine.home.exists() and not service_machine.config.exists()
 

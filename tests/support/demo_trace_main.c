@@ -16,6 +16,8 @@ enum { DEFAULT_REQUESTS = 3000, MAX_REQUESTS = 1000000, REQUESTS_PER_CONNECTION 
 enum { DISK_OPERATIONS = 900, HARD_FAULTS = 60, COLLECTIONS = 48, EXCEPTIONS = 14, JOBS = 5 };
 enum { CHECKOUTS = 200, CACHE_MISSES = 75 };
 enum { CPUS = 4, TICK_NS = 100, PAGE_BYTES = 4096, FIRST_JOB_PID = 7000 };
+enum { SAMPLES = 2000, MODULE_BYTES = 1 << 20 };
+enum { GROUP_CONFIG = 0x0B, GROUP_PERF_INFO = 0x0F, GROUP_IMAGE = 0x14, GROUP_STACK_WALK = 0x18 };
 enum { OPCODE_START = 1, OPCODE_END = 2, OPCODE_RUNDOWN = 3 };
 
 static const struct guid http_service =
@@ -202,6 +204,56 @@ static void write_hard_fault(struct demo *demo, uint32_t number)
         PAYLOAD(PUT_U64(began), PUT_U64((uint64_t)number * PAGE_BYTES), PUT_POINTER(0x7FF600001000),
                 PUT_POINTER(KERNEL_ADDRESS + pid), PUT_U32(pid + 4), PUT_U32(PAGE_BYTES)));
     demo->totals.hard_faults++;
+}
+
+static void write_hardware(struct demo *demo, uint32_t number)
+{
+    (void)number;
+    add(demo, kernel_record(TRACE_HEADER_SYSTEM, GROUP_CONFIG, 10, 2),
+        PAYLOAD(PUT_U32(2600), PUT_U32(CPUS), PUT_U32(16384), PUT_U32(PAGE_BYTES), PUT_U32(65536),
+                PUT_ZEROS((size_t)2 * (256 + 134)), PUT_POINTER(0)));
+}
+
+/* Each process's modules, from its outermost frames to its innermost. */
+static const struct busy_process {
+    uint32_t pid;
+    const char *modules[4];
+} busy[] = {
+    {PID_SHOP, {"ntdll.dll", "iiscore.dll", "clr.dll", "System.Web.ni.dll"}},
+    {PID_SQL, {"ntdll.dll", "sqldk.dll", "sqllang.dll", "sqlmin.dll"}},
+    {PID_API, {"ntdll.dll", "iiscore.dll", "clr.dll", "System.Data.ni.dll"}},
+    {PID_SVCHOST, {"ntdll.dll", "svchost.exe", "iisw3adm.dll", "rpcrt4.dll"}},
+};
+
+static uint64_t module_base(uint32_t module)
+{
+    return UINT64_C(0x7FF800000000) + (uint64_t)module * MODULE_BYTES;
+}
+
+static void write_modules(struct demo *demo, uint32_t number)
+{
+    for (uint32_t i = 0; i < COUNT_OF(busy[number].modules); i++) {
+        add(demo, kernel_record(TRACE_HEADER_SYSTEM, GROUP_IMAGE, OPCODE_RUNDOWN, 2),
+            PAYLOAD(PUT_POINTER(module_base(i)), PUT_POINTER(MODULE_BYTES),
+                    PUT_U32(busy[number].pid), PUT_ZEROS(36), PUT_UTF16(busy[number].modules[i])));
+    }
+}
+
+static void write_sample(struct demo *demo, uint32_t number)
+{
+    uint32_t pid = busy[draw(number, OWNER, 8) * draw(number, SITE, 8) / 13].pid;
+    uint64_t frames[2 * COUNT_OF(busy->modules)];
+    uint32_t depth = COUNT_OF(frames) - draw(number, SIZE, 4) * draw(number, URL, 4) / 2;
+    for (uint32_t i = 0; i < depth; i++) {
+        uint32_t callee = i >= 3 && draw(number * 8 + i, SPREAD, 4) == 0;
+        frames[depth - 1 - i] =
+            module_base(i / 2) + 16 * (uint64_t)draw(2 * i + callee, SIZE, 60000);
+    }
+    add(demo, kernel_record(TRACE_HEADER_PERFINFO, GROUP_PERF_INFO, 46, 2),
+        PAYLOAD(PUT_POINTER(frames[0]), PUT_U32(pid + 4), PUT_U16(1), PUT_U16(0)));
+    add(demo, kernel_record(TRACE_HEADER_PERFINFO, GROUP_STACK_WALK, 32, 2),
+        PAYLOAD(PUT_U64(trace_writer_stamp(demo->writer, demo->now_ns)), PUT_U32(pid),
+                PUT_U32(pid + 4), PUT_BYTES(frames, depth * sizeof *frames)));
 }
 
 struct request {
@@ -523,6 +575,16 @@ static void schedule_background(struct demo *demo)
         schedule(demo, start + 60 * NS_PER_US, write_collection_start, i);
         schedule(demo, start + pause_ns(i) - 40 * NS_PER_US, write_collection_end, i);
         schedule(demo, start + pause_ns(i), write_restart, i);
+    }
+    for (uint32_t i = 0; i < COUNT_OF(busy); i++) {
+        schedule(demo, NS_PER_MS, write_modules, i);
+    }
+    schedule(demo, NS_PER_MS, write_hardware, 0);
+    /* The load on the processors comes in three waves. */
+    for (uint32_t i = 0; i < SAMPLES; i++) {
+        int64_t swell_ns = (int64_t)draw(i, SLOW, 3) * 17 * NS_PER_SECOND;
+        int64_t spread_ms = draw(i, WHEN, 8000) + draw(i, DELAY, 8000);
+        schedule(demo, NS_PER_SECOND + swell_ns + spread_ms * NS_PER_MS, write_sample, i);
     }
     schedule_evenly(demo, write_disk_operation, DISK_OPERATIONS);
     schedule_evenly(demo, write_hard_fault, HARD_FAULTS);

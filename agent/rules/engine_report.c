@@ -129,9 +129,9 @@ static void report_tables(const struct engine *engine, struct self_report *repor
 {
     static const struct self_metric metrics[] = {
         SELF_METRIC(METRIC_GAUGE, "table.rows", "{row}", "Rows held, lingering ones included.",
-                    "table"),
+                    "pack", "table"),
         SELF_METRIC(METRIC_COUNTER, "table.evictions", "{row}", "Rows removed to make room.",
-                    "table"),
+                    "pack", "table"),
     };
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         self_report_begin(report, &metrics[i], engine->set->table_count);
@@ -139,7 +139,7 @@ static void report_tables(const struct engine *engine, struct self_report *repor
             const struct table *table = &engine->tables[def->index];
             const uint64_t figures[] = {table->live.count + table->deleted.count, table->evictions};
             if (def->is_read) {
-                self_report_count(report, &def->name, figures[i]);
+                self_report_count(report, (const char *[]){def->pack->name, def->name}, figures[i]);
             }
         }
     }

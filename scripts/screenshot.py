@@ -15,7 +15,7 @@ def main():
             [BUILD / "etwmeter", "report", "demo.etl", "-o", "report.html"],
             ["chromium", "--headless=new", "--no-sandbox", "--hide-scrollbars",
              "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server",
-             f"--user-data-dir={folder}/profile", "--window-size=1200,1420",
+             f"--user-data-dir={folder}/profile", "--window-size=1200,1890",
              f"--screenshot={ROOT}/docs/report.png", "report.html"],
         ):
             subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)

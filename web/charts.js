@@ -28,7 +28,7 @@ function table(headings, items, cellsOf, visible = 10) {
   const rows = (some) => some.map((item) =>
     el("tr", cellsOf(item).map((content, column) => cell("td", content, column))));
   const body = el("tbody", rows(items.slice(0, visible)));
-  const frame = el("div.table", el("table", el("thead", el("tr",
+  const frame = el(headings.length > 6 ? "div.table.broad" : "div.table", el("table", el("thead", el("tr",
     headings.map((text, column) => cell("th", text.replace(/^>/, ""), column)))), body));
   const more = el("button.more", {onclick() {
     body.append(...rows(items.slice(visible)));

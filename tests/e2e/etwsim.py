@@ -236,6 +236,11 @@ class Host:
         """The same for calls that take real seconds."""
         self._inject(function, provider, arguments, times, seconds=seconds)
 
+    def tamper(self, change):
+        """Each Event that a program writes is replaced by `change(event)`; by None, it vanishes."""
+        with self._lock:
+            self._calls.tamper = change
+
     def heal(self):
         """Ends every `fail` and `delay`."""
         with self._lock:

@@ -15,6 +15,7 @@ from etwsim_files import LogFile, save_ring
 from etwsim_kernel import (BUFFERING, COUNTERS, INDEPENDENT, KERNEL_LOGGER, KERNEL_LOGGER_GUID,
                            PROFILE, REAL_TIME, Consumer, Enable, Session, describe_hooks)
 from etwsim_link import BadPointer
+from etwsim_writing import Writing
 
 U32 = 0xFFFFFFFF
 BAD_TRACE_HANDLE = 2**64 - 1
@@ -22,8 +23,9 @@ BUILD_1709, BUILD_1809 = 16299, 17763
 REQUESTED = ("buffer_kb", "min_buffers", "max_buffers", "flush_timer")
 
 
-class Calls:
+class Calls(Writing):
     def __init__(self, kernel):
+        super().__init__()
         self.kernel = kernel
         self.log = []
         self.faults = []

@@ -82,7 +82,8 @@ class Caller:
 
     def __init__(self, link):
         self._link = link
-        name, self.process, self.thread, *self.arguments = struct.unpack("<48s10Q", self._get(128))
+        name, self.process, self.pid, self.thread, *self.arguments = struct.unpack(
+            "<48sQII8Q", self._get(128))
         self.function = name.rstrip(b"\0").decode()
         self.last_error = 0
 

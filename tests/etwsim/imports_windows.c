@@ -31,6 +31,11 @@ const volatile struct page *page;
     X(OpenTraceW)            \
     X(ProcessTrace)          \
     X(CloseTrace)            \
+    X(EventRegister)         \
+    X(EventUnregister)       \
+    X(EventSetInformation)   \
+    X(EventWrite)            \
+    X(EventWriteTransfer)    \
     X(AdjustTokenPrivileges) \
     X(CheckTokenMembership)  \
     X(GetActiveProcessorCount)
@@ -69,7 +74,8 @@ static void repoint(const char *library, const char *name, IMAGE_THUNK_DATA *slo
         return;
     }
     /* Wine's own would report success and do nothing. */
-    if (_stricmp(library, "advapi32.dll") == 0 && strstr(name, "Trace") != NULL) {
+    if (_stricmp(library, "advapi32.dll") == 0 &&
+        (strstr(name, "Trace") != NULL || strncmp(name, "Event", strlen("Event")) == 0)) {
         link_die("the program imports an ETW function that is not simulated");
     }
 }

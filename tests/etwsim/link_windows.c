@@ -11,7 +11,8 @@ enum verb { VERB_RETURN, VERB_READ, VERB_READ_TEXT, VERB_WRITE, VERB_DELIVER };
 struct request {
     char function[48];
     uint64_t process; /* Its creation time: Wine reuses the id of a killed process at once. */
-    uint64_t thread;
+    uint32_t pid;
+    uint32_t thread;
     uint64_t arguments[LINK_MAX_ARGUMENTS];
 };
 
@@ -133,7 +134,8 @@ static uint64_t creation_time(void)
 
 uint64_t link_call(const char *function, const uint64_t arguments[LINK_MAX_ARGUMENTS])
 {
-    struct request request = {.process = creation_time(), .thread = GetCurrentThreadId()};
+    struct request request = {
+        .process = creation_time(), .pid = GetCurrentProcessId(), .thread = GetCurrentThreadId()};
     (void)snprintf(request.function, sizeof request.function, "%s", function);
     memcpy(request.arguments, arguments, sizeof request.arguments);
     SOCKET link = take_connection();

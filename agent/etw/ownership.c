@@ -19,15 +19,31 @@ static const struct guid legacy_guid =
 
 enum { ROLE_BYTE = 6 };
 
-bool ownership_lock(enum session_role role, void **lock, struct error *err)
+static const char *const commands[] = {"run", "dump", "record", "boot", "doctor"};
+
+static uint32_t try_lock(enum session_role role, void **lock)
 {
-    static const char *const commands[] = {"run", "dump", "record", "boot"};
     char name[32];
     (void)snprintf(name, sizeof name, "Global\\etwmeter-%s", commands[role]);
-    uint32_t code = etw_lock(name, lock);
+    return etw_lock(name, lock);
+}
+
+bool ownership_is_locked(enum session_role role)
+{
+    void *lock = NULL;
+    uint32_t code = try_lock(role, &lock);
+    if (code == ETW_OK) {
+        etw_unlock(lock);
+    }
+    return code == ETW_ALREADY_EXISTS;
+}
+
+bool ownership_lock(enum session_role role, void **lock, struct error *err)
+{
+    uint32_t code = try_lock(role, lock);
     for (int i = 1; i < ATTEMPTS && code == ETW_ALREADY_EXISTS; i++) {
         uv_sleep(PAUSE_MS);
-        code = etw_lock(name, lock);
+        code = try_lock(role, lock);
     }
     if (code == ETW_ALREADY_EXISTS) {
         return error_set(
@@ -71,7 +87,7 @@ static uint64_t fingerprint_of(const struct etw_session *session)
     return hash_bytes(&fixed_key, facts, sizeof facts) | 1;
 }
 
-static bool is_ours(enum session_role role, const char *name, const struct etw_session *session)
+bool ownership_is_ours(enum session_role role, const char *name, const struct etw_session *session)
 {
     if (ownership_is_legacy_name(name)) {
         return role == SESSION_ROLE_RUN && etw_read_note() == fingerprint_of(session);
@@ -103,7 +119,7 @@ bool ownership_stop(enum session_role role, const char *name, struct etw_session
         log_warning("cannot tell whose session '%s' is, so it is left running: %s", name,
                     err.message);
     }
-    return code == ETW_OK && is_ours(role, name, last) && stop(name, last);
+    return code == ETW_OK && ownership_is_ours(role, name, last) && stop(name, last);
 }
 
 struct sweep {
@@ -121,7 +137,7 @@ static void stop_orphan(void *context, const char *name, const struct etw_sessio
         }
     }
     struct etw_session last;
-    if (is_ours(sweep->role, name, session) && ownership_stop(sweep->role, name, &last)) {
+    if (ownership_is_ours(sweep->role, name, session) && ownership_stop(sweep->role, name, &last)) {
         log_info("stopped session '%s', which an earlier etwmeter left running%s%s", name,
                  last.file[0] != '\0' ? "; its events are in " : "", last.file);
     }
@@ -173,7 +189,7 @@ static bool make_way(enum session_role role, const char *name, const struct etw_
         refusal_explain(err, REFUSED_QUERY, code);
         return error_wrap(err, "a session of that name is running");
     }
-    if (!is_ours(role, name, &found)) {
+    if (!ownership_is_ours(role, name, &found)) {
         return error_set(err, ERROR_KIND_IO,
                          "another program's session has that name; choose another name, attach "
                          "to it, or stop it with 'etwmeter sessions stop \"%.200s\"'",

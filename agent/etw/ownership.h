@@ -13,6 +13,11 @@
 
 bool ownership_lock(enum session_role role, void **lock, struct error *err);
 
+/* Takes a free lock for an instant, which ownership_lock in another process waits out. */
+bool ownership_is_locked(enum session_role role);
+
+bool ownership_is_ours(enum session_role role, const char *name, const struct etw_session *session);
+
 bool ownership_is_legacy_name(const char *name);
 
 struct guid ownership_guid(enum session_role role, const char *name);

@@ -12,14 +12,6 @@ enum { INSTANCE_CLASSIC = 0x1, INSTANCE_UNREGISTERED = 0x2, ENABLE_INFO_BYTES = 
 /* What older versions of Windows refuse. */
 enum { WITHOUT_CONTAINER = 0x1, WITHOUT_STACK_FILTER = 0x2, WITHOUT_BOTH = 0x3 };
 
-struct registrations {
-    bool is_known; /* Windows answered. */
-    bool in_user_mode;
-    bool in_kernel_mode;
-    bool is_classic; /* MOF or WPP. */
-    bool is_taken;   /* Classic, and enabled by a session: it can serve only one. */
-};
-
 static bool has_enabler(struct cursor enablers, uint32_t count)
 {
     for (uint32_t i = 0; i < count && !enablers.overrun; i++) {
@@ -31,7 +23,7 @@ static bool has_enabler(struct cursor enablers, uint32_t count)
     return false;
 }
 
-static struct registrations find_registrations(const struct guid *guid)
+struct registrations provider_find_registrations(const struct guid *guid)
 {
     struct answer answer = {0};
     uint32_t code =
@@ -275,7 +267,7 @@ void provider_maintain(struct provider_state *provider, uint64_t session, int64_
         !backoff_is_due(&provider->retry, now_ns)) {
         return;
     }
-    struct registrations found = find_registrations(&provider->wanted->guid);
+    struct registrations found = provider_find_registrations(&provider->wanted->guid);
     struct etw_enable settings = settings_of(provider, &found);
     bool is_taken = found.is_taken && !provider->is_enabled;
     uint32_t code = is_taken ? ETW_ALREADY_EXISTS : enable(provider, session, &settings);

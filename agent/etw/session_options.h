@@ -14,7 +14,13 @@ enum {
 };
 
 /* The command that a session belongs to. The numbers are part of its GUID, and never change. */
-enum session_role { SESSION_ROLE_RUN, SESSION_ROLE_DUMP, SESSION_ROLE_RECORD, SESSION_ROLE_BOOT };
+enum session_role {
+    SESSION_ROLE_RUN,
+    SESSION_ROLE_DUMP,
+    SESSION_ROLE_RECORD,
+    SESSION_ROLE_BOOT,
+    SESSION_ROLE_DOCTOR,
+};
 
 struct session_options {
     const char *name;       /* As Windows knows it; UTF-8. */

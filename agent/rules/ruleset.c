@@ -164,9 +164,12 @@ static bool open_defaults(struct loader *loader)
 static bool open_file(struct loader *loader, const struct pack_request *request)
 {
     struct ruleset *set = loader->set;
-    return open_pack(loader,
-                     document_read(&set->arena, request->path, false, set->findings, loader->err),
-                     request);
+    const char *text = request->text;
+    return open_pack(
+        loader,
+        text != NULL ? document_parse(&set->arena, request->path, text, strlen(text), loader->err)
+                     : document_read(&set->arena, request->path, false, set->findings, loader->err),
+        request);
 }
 
 /* Files come first and then entries with settings, so that a bare name or "all" only adds what is

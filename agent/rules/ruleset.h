@@ -15,6 +15,7 @@ const char *pack_tier_name(enum pack_tier tier);
 struct pack_request {
     const struct node *name;   /* Of a built-in pack, or "all"; else only the place to blame. */
     const char *path;          /* A pack file, or NULL. */
+    const char *text;          /* If not NULL, the content of that file, which is then not read. */
     const struct node *params; /* A map that overrides the defaults, or NULL. */
     size_t session;            /* The live session that it reads; see coverage.h. */
     const struct node *dropped_labels; /* Names of labels and attributes to leave out, or NULL. */

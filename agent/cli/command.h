@@ -83,6 +83,7 @@ extern const struct command explain_command;
 extern const struct command test_command;
 extern const struct command new_command;
 extern const struct command service_command;
+extern const struct command doctor_command;
 extern const struct command sessions_command;
 extern const struct command record_command;
 extern const struct command boot_command;

@@ -10,9 +10,10 @@
 #include "cli/output.h"
 
 static const struct command *const commands[] = {
-    &run_command,     &replay_command,    &dump_command,     &summary_command, &report_command,
-    &profile_command, &providers_command, &check_command,    &explain_command, &test_command,
-    &new_command,     &service_command,   &sessions_command, &record_command,  &boot_command};
+    &run_command,     &replay_command,   &dump_command,      &summary_command,
+    &report_command,  &profile_command,  &providers_command, &check_command,
+    &explain_command, &test_command,     &new_command,       &service_command,
+    &doctor_command,  &sessions_command, &record_command,    &boot_command};
 
 static void write_overview(struct buffer *out)
 {

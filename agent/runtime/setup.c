@@ -36,6 +36,12 @@ struct catalog *setup_load_catalog(const struct config *config, struct error *er
     return load_catalog(config, err);
 }
 
+static bool takes_logs(const struct config *config)
+{
+    return config->log_file.path != NULL ||
+           (config->otlp.place != NULL && !config->otlp.signals[OTLP_SIGNAL_LOGS].is_off);
+}
+
 static bool load_rules(struct setup *setup, enum setup_purpose purpose, struct error *err)
 {
     const struct config *config = setup->config;
@@ -45,6 +51,7 @@ static bool load_rules(struct setup *setup, enum setup_purpose purpose, struct e
         .settings = config->settings,
         .setting_count = config->setting_count,
         .allows_absent_providers = purpose == SETUP_FOR_RUN,
+        .leaves_out_logs = purpose == SETUP_FOR_RUN && !takes_logs(config),
         .default_tier = purpose == SETUP_FOR_REPLAY ? PACK_TIER_ROLE : PACK_TIER_ALWAYS,
         .findings = config->findings,
     };

@@ -44,11 +44,12 @@ def promtool_check_metrics(text):
 
 
 @contextlib.contextmanager
-def running(name, config, port, *args):
+def running(name, config, port, *args, env=None):
     """Runs a backend in a temporary folder that has `config` as config.yml."""
     with tempfile.TemporaryDirectory(prefix=f"etwmeter-{name}-") as folder:
         Path(folder, "config.yml").write_text(json.dumps(config))
-        with contextlib.closing(Background(find_backend(name), *args, cwd=folder)) as server:
+        server = Background(find_backend(name), *args, cwd=folder, env=env)
+        with contextlib.closing(server):
             server.wait_for_port(port)
             yield server
 

@@ -161,7 +161,7 @@ Invoke-Installer install "/i `"$Msi`" PACKS=$($Packs -join ',') LISTEN=$Listen"
 try {
     Assert-That ((Invoke-Agent status.txt service, status) -eq 0) 'the service answers'
     Assert-That (@(Get-AgentSession).Count -gt 0) 'Windows lists its sessions'
-    & $Agent doctor --format json | Set-Content -LiteralPath "$Results\doctor.json"
+    & $Agent doctor --format json -o "$Results\doctor.json"
     Assert-That ((Invoke-Agent doctor.txt doctor) -eq 0) 'doctor finds no fault'
     Test-Process
     Test-Disk

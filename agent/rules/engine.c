@@ -263,6 +263,20 @@ void engine_handle(struct engine *engine, const struct event *event)
     }
 }
 
+void engine_prime(struct engine *engine, const struct event *event)
+{
+    const struct binding *binding = router_find(engine->router, event);
+    struct eval eval;
+    eval.subject = (struct subject){.event = event, .now_ns = event_time(event), .pid = event->pid};
+    eval.tables = engine->tables;
+    for (size_t i = 0; binding != NULL && i < binding->count; i++) {
+        const struct bound_rule *bound = &binding->rules[i];
+        if (bound->rule->action == ACTION_PUT && passes_filters(bound->provider, event)) {
+            run_rule(engine, &eval, bound, binding->schema);
+        }
+    }
+}
+
 static void visit_levels(struct engine *engine, int64_t now_ns, bool only_weigh)
 {
     struct subject subject = {.now_ns = now_ns, .pid = EVENT_NO_ID};

@@ -47,6 +47,9 @@ struct engine_heritage engine_inherit(struct engine *engine, struct engine *old,
 
 void engine_handle(struct engine *engine, const struct event *event);
 
+/* Runs only the steps that put rows into tables. */
+void engine_prime(struct engine *engine, const struct event *event);
+
 /* Lets time pass without an event: spans time out, and idle rows and series expire. */
 void engine_advance(struct engine *engine, int64_t now_ns);
 

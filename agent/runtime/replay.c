@@ -5,6 +5,7 @@
 #include "rules/interest.h"
 #include "runtime/feed.h"
 #include "runtime/pipeline.h"
+#include "runtime/rundown.h"
 
 #define LONGEST_NAP_NS (100 * NS_PER_MS)
 
@@ -81,10 +82,12 @@ static const struct event *handle_turn(struct replay *replay, const struct event
     return event;
 }
 
-static void read_input(struct replay *replay, double speed)
+static void read_input(struct replay *replay, const struct replay_options *options)
 {
+    double speed = options->speed;
     struct pipeline *pipeline = &replay->pipeline;
     const struct event *event = feed_next(&replay->feed);
+    rundown_prime(pipeline->engine, options->paths[0], event);
     pipeline->source = replay->feed.source;
     pipeline->now_ns = event == NULL ? timestamp_now() : event_time(event);
     if (speed > 0) {
@@ -117,7 +120,7 @@ static bool play(struct replay *replay, const struct replay_options *options,
         interest_add(pipeline->setup->rules, &replay->sieve);
         etl_source_sift(replay->feed.source, &replay->sieve);
     }
-    read_input(replay, options->speed);
+    read_input(replay, options);
     if (replay->feed.has_failed) {
         *err = replay->feed.failure;
         return false;

@@ -1,4 +1,5 @@
 /* check.c: the `check` command. */
+#include "base/log.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "rules/program.h"
@@ -21,17 +22,35 @@ static void write_pack_names(struct buffer *out, const struct ruleset *rules)
     buffer_append_text(out, ") with ");
 }
 
-static bool print_summary(const struct ruleset *rules, struct error *err)
+static void write_recorder(struct buffer *out, const struct setup *setup)
 {
-    struct ruleset_size size = ruleset_measure(rules);
+    size_t count = 0;
+    for (const struct rule *rule = setup->rules->rules; rule != NULL; rule = rule->next) {
+        bool asks = rule->is_active && rule_can_capture(rule);
+        count += asks;
+        if (asks && setup->flight == NULL) {
+            log_info("%s of pack %s asks for captures, in vain without a 'recorder' section",
+                     rule->ledger->name, rule->pack->name);
+        }
+    }
+    if (setup->flight != NULL) {
+        buffer_append_text(out, "The flight recorder saves on command, and for ");
+        write_count(out, count, "rule", "\n");
+    }
+}
+
+static bool print_summary(const struct setup *setup, struct error *err)
+{
+    struct ruleset_size size = ruleset_measure(setup->rules);
     struct buffer text = {0};
     buffer_append_text(&text, "OK: ");
     write_count(&text, size.packs, "pack", " ");
-    write_pack_names(&text, rules);
+    write_pack_names(&text, setup->rules);
     write_count(&text, size.metrics, "metric", ", ");
     write_count(&text, size.logs, "log", ", ");
     write_count(&text, size.spans, "span", " and ");
     write_count(&text, size.tables, "table", "\n");
+    write_recorder(&text, setup);
     return output_write(NULL, &text, err);
 }
 
@@ -63,7 +82,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     bool is_done =
         findings_keep(findings, setup_init(&setup, &invocation->config, SETUP_FOR_CHECK, err), err);
     bool ok = print_findings(findings, err) && (is_done || findings->is_cut) &&
-              check_count(findings, err) && print_summary(setup.rules, err);
+              check_count(findings, err) && print_summary(&setup, err);
     setup_deinit(&setup);
     return ok ? EXIT_CODE_DONE : exit_code_for(err);
 }

@@ -3,6 +3,7 @@
 
 #include "aggregate/prometheus_name.h"
 #include "base/json.h"
+#include "base/timestamp.h"
 #include "cli/explain_memory.h"
 #include "cli/explain_plan.h"
 #include "rules/kernel_groups.h"
@@ -215,6 +216,7 @@ static void put_state(struct buffer *out, const struct ruleset *set, const struc
         if (def->pack == pack) {
             open_named(out, def->name);
             put_bool(out, "exported", def->is_traced);
+            put_bool(out, "captures", rule_can_capture(def->ending->rule));
             put_names(out, "attributes", &def->trace_attributes);
             put_number(out, "memory_bytes", explain_memory_of_span(def));
             buffer_append_char(out, '}');
@@ -234,6 +236,7 @@ static void put_state(struct buffer *out, const struct ruleset *set, const struc
         if (rule->pack == pack && rule->log != NULL) {
             open_named(out, rule->log->name);
             put_text(out, "help", rule->log->help);
+            put_bool(out, "captures", rule_can_capture(rule));
             put_names(out, "attributes", &rule->log->attributes);
             buffer_append_char(out, '}');
         }
@@ -261,6 +264,19 @@ static void put_pack(struct buffer *out, const struct explain_plan *plan, const 
     buffer_append_char(out, '}');
 }
 
+static void put_recorder(struct buffer *out, const struct flight_plan *flight, uint32_t cpus)
+{
+    put_raw(out, "recorder", flight == NULL ? "null" : "{");
+    if (flight != NULL) {
+        put_text(out, "folder", flight->folder);
+        put_number(out, "interval_seconds", (uint64_t)(flight->interval_ns / NS_PER_SECOND));
+        put_number(out, "keep", flight->keep);
+        put_number(out, "capture_bytes", flight_plan_capture_bytes(flight, cpus));
+        put_number(out, "max_disk_bytes", flight->max_disk_bytes);
+        buffer_append_char(out, '}');
+    }
+}
+
 void explain_write_json(const struct explain_plan *plan, struct buffer *out)
 {
     buffer_append_char(out, '{');
@@ -268,6 +284,7 @@ void explain_write_json(const struct explain_plan *plan, struct buffer *out)
     put_number(out, "cpus", plan->cpus);
     put_number(out, "series", plan->of_packs.series + plan->own_series);
     put_number(out, "own_series", plan->own_series);
+    put_recorder(out, plan->setup->flight, plan->cpus);
     put_raw(out, "memory", "{");
     put_number(out, "total_bytes", plan->total_bytes);
     put_number(out, "heap_bytes", plan->setup->config->memory_bytes);

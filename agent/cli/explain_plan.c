@@ -5,6 +5,7 @@
 #include "cli/explain_series.h"
 #include "etw/reorder.h"
 #include "rules/engine.h"
+#include "runtime/flight.h"
 #include "runtime/reloader.h"
 #include "runtime/self_metrics.h"
 
@@ -60,10 +61,10 @@ static void need(struct explain_plan *plan, bool is_needed, struct explain_right
     }
 }
 
-static void plan_rights(struct explain_plan *plan, const struct covered_session *covered)
+static void plan_rights(struct explain_plan *plan, const struct explain_session *session)
 {
-    const struct session_subscription *subscription = &covered->subscription;
-    bool is_attached = plan->setup->config->sessions[covered->request].is_attached;
+    const struct session_subscription *subscription = session->subscription;
+    bool is_attached = session->config->is_attached;
     bool enables = false;
     for (size_t i = 0; i < subscription->provider_count; i++) {
         enables |=
@@ -79,11 +80,29 @@ static void plan_rights(struct explain_plan *plan, const struct covered_session 
          (struct explain_right){"TRACELOG_ACCESS_REALTIME", "to read an attached session", false});
     need(plan, enables,
          (struct explain_right){"TRACELOG_GUID_ENABLE", "to enable providers", false});
-    need(plan, covered->request == SESSION_KERNEL && !is_attached,
+    need(plan, strcmp(session->kind, "kernel") == 0 || subscription->kernel_flags != 0,
          (struct explain_right){"TRACELOG_ACCESS_KERNEL_LOGGER", "to get kernel events", true});
     need(plan, profiles,
          (struct explain_right){"SeSystemProfilePrivilege", "for CPU samples or kernel stacks",
                                 true});
+}
+
+static void plan_ring(struct explain_plan *plan, size_t ring)
+{
+    const struct session_options *options = &plan->setup->flight->rings[ring];
+    if (options->subscription == NULL) {
+        return;
+    }
+    uint32_t buffers =
+        (uint32_t)larger(options->min_buffers, (uint64_t)BUFFERS_PER_CPU * plan->cpus);
+    plan->rings[ring].name = options->name;
+    plan->sessions[plan->session_count++] = (struct explain_session){
+        .config = &plan->rings[ring],
+        .subscription = options->subscription,
+        .kind = "ring",
+        .sizes = {FLIGHT_BUFFER_BYTES / 1024, buffers, buffers, 0, 0},
+    };
+    plan->buffer_bytes += (uint64_t)buffers * FLIGHT_BUFFER_BYTES;
 }
 
 bool explain_plan_feeds(const struct explain_plan *plan, const struct pack *pack,
@@ -166,7 +185,7 @@ static bool count_own_series(struct explain_plan *plan, struct error *err)
 {
     static const struct timeline timeline;
     const struct source source = {.read_stats = read_no_stats,
-                                  .session_count = plan->session_count};
+                                  .session_count = plan->setup->coverage.session_count};
     struct engine *engine =
         engine_create(plan->setup->rules, plan->setup->catalog,
                       &(struct engine_options){.host = "", .timeline = &timeline}, err);
@@ -202,8 +221,16 @@ bool explain_plan_init(struct explain_plan *plan, const struct setup *setup, uin
     }
     for (size_t i = 0; i < setup->coverage.session_count; i++) {
         plan_session(plan, &setup->coverage.sessions[i]);
-        plan_rights(plan, &setup->coverage.sessions[i]);
     }
+    for (size_t i = 0; setup->flight != NULL && i < FLIGHT_RING_COUNT; i++) {
+        plan_ring(plan, i);
+    }
+    for (size_t i = 0; i < plan->session_count; i++) {
+        plan_rights(plan, &plan->sessions[i]);
+    }
+    need(plan, setup->flight != NULL,
+         (struct explain_right){"TRACELOG_CREATE_ONDISK", "to save captures", false});
+    plan->own_series = setup->flight != NULL ? FLIGHT_SERIES : 0;
     plan->of_packs = explain_plan_cost(plan, NULL);
     plan->queue_bytes += REORDER_MAX_RUNS * sizeof *((struct reorder *)NULL)->heap;
     plan->total_bytes = setup->config->memory_bytes + plan->queue_bytes + plan->buffer_bytes;

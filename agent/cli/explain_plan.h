@@ -7,7 +7,7 @@
 #include "rules/program.h"
 #include "runtime/setup.h"
 
-enum { EXPLAIN_MAX_RIGHTS = 6 };
+enum { EXPLAIN_MAX_RIGHTS = 7 };
 
 /* Series are counted as Prometheus does: a histogram's buckets, sum and count are one each. */
 struct explain_cost {
@@ -19,7 +19,7 @@ struct explain_cost {
 struct explain_session {
     const struct config_session *config;
     const struct session_subscription *subscription;
-    const char *kind; /* "user", "kernel" or "attached". */
+    const char *kind; /* "user", "kernel", "attached" or "ring". */
     struct session_sizes sizes;
 };
 
@@ -32,8 +32,9 @@ struct explain_right {
 struct explain_plan {
     const struct setup *setup;
     uint32_t cpus;
-    struct explain_session sessions[COVERAGE_MAX_SESSIONS];
+    struct explain_session sessions[COVERAGE_MAX_SESSIONS + FLIGHT_RING_COUNT];
     size_t session_count;
+    struct config_session rings[FLIGHT_RING_COUNT]; /* Their names. */
     struct explain_right rights[EXPLAIN_MAX_RIGHTS];
     size_t right_count;
 

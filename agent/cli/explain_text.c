@@ -1,6 +1,7 @@
 /* explain_text.c: the plan for people. */
 #include <inttypes.h>
 
+#include "base/timestamp.h"
 #include "cli/explain_memory.h"
 #include "cli/explain_plan.h"
 #include "cli/grid.h"
@@ -84,7 +85,10 @@ static void write_session(struct buffer *out, const struct explain_session *sess
     buffer_append_text(out, "Session ");
     grid_append_printable(out, session->config->name);
     buffer_printf(out, " (%s)", session->kind);
-    if (!session->config->is_attached) {
+    if (strcmp(session->kind, "ring") == 0) {
+        buffer_printf(out, ": %" PRIu32 " buffers of %" PRIu32 " KiB, the oldest overwritten",
+                      sizes->min_buffers, sizes->buffer_kib);
+    } else if (!session->config->is_attached) {
         buffer_printf(
             out,
             ": %" PRIu32 " to %" PRIu32 " buffers of %" PRIu32 " KiB, flushed every %" PRIu32 " s",
@@ -123,6 +127,29 @@ static void write_rights(const struct explain_plan *plan, struct buffer *out)
                   needs_administrator ? "LocalSystem or an elevated administrator"
                                       : "LocalService or a member of Performance Log Users");
     grid_write(&grid, out);
+}
+
+static void write_recorder(const struct explain_plan *plan, struct buffer *out)
+{
+    const struct flight_plan *flight = plan->setup->flight;
+    if (flight != NULL) {
+        char sizes[2][SIZE_TEXT_SIZE];
+        buffer_append_text(out, "\nFlight recorder: saves to ");
+        grid_append_printable(out, flight->folder);
+        buffer_printf(
+            out,
+            "\n  Keeps %" PRIu64 " captures of up to %s each, in at most %s\n"
+            "  Saves on command, and for rules at most every %" PRId64 " s\n",
+            flight->keep, format_size(flight_plan_capture_bytes(flight, plan->cpus), sizes[0]),
+            format_size(flight->max_disk_bytes, sizes[1]), flight->interval_ns / NS_PER_SECOND);
+    }
+    for (const struct rule *rule = plan->setup->rules->rules; rule != NULL; rule = rule->next) {
+        if (rule->is_active && rule_can_capture(rule)) {
+            buffer_printf(out, "%s%s of pack %s asks for captures%s\n",
+                          flight != NULL ? "  " : "\n", rule->ledger->name, rule->pack->name,
+                          flight != NULL ? "" : ", in vain without a 'recorder' section");
+        }
+    }
 }
 
 static void add_cost(struct grid *grid, const char *kind, const char *name,
@@ -227,6 +254,7 @@ void explain_write_text(const struct explain_plan *plan, struct buffer *out)
     } else {
         write_rights(plan, out);
     }
+    write_recorder(plan, out);
     write_packs(plan, out);
     write_totals(plan, out);
 }

@@ -145,12 +145,17 @@ static bool reload(struct error *err)
     return ask("reload", ERROR_KIND_USAGE, err);
 }
 
+static bool capture(struct error *err)
+{
+    return ask("capture", ERROR_KIND_IO, err);
+}
+
 static bool act(const struct invocation *invocation, struct error *err)
 {
-    static const char *const names[] = {"install", "uninstall", "start", "stop",
-                                        "status",  "reload",    "run",   NULL};
-    static bool (*const actions[])(struct error *) = {NULL,        uninstall, start,      stop,
-                                                      show_status, reload,    service_run};
+    static const char *const names[] = {"install", "uninstall", "start", "stop", "status",
+                                        "reload",  "capture",   "run",   NULL};
+    static bool (*const actions[])(struct error *) = {NULL,        uninstall, start,   stop,
+                                                      show_status, reload,    capture, service_run};
     size_t action = 0;
     if (invocation->file_count != 1) {
         return error_set(err, ERROR_KIND_USAGE,
@@ -178,12 +183,12 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
 
 const struct command service_command = {
     .name = "service",
-    .operands = " install|uninstall|start|stop|status|reload",
+    .operands = " install|uninstall|start|stop|status|reload|capture",
     .purpose = "Manage the Windows service",
     .details =
         "It needs an elevated prompt. The service reads %ProgramData%\\etwmeter\\etwmeter.yaml,\n"
         "which 'install' writes from its flags unless it exists. 'start', 'stop' and 'reload'\n"
-        "wait for the outcome.\n"
+        "wait for the outcome. 'capture' has the flight recorder save, and names the file.\n"
         "\n"
         "Example: etwmeter service install --pack process,disk,httpsys --listen 0.0.0.0:9464\n",
     .flags = FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_OTLP),

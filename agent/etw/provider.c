@@ -220,8 +220,8 @@ static void note_success(struct provider_state *provider, const struct registrat
     provider->works = true;
 }
 
-static bool asks_the_same(const struct provider_subscription *a,
-                          const struct provider_subscription *b)
+bool provider_asks_the_same(const struct provider_subscription *a,
+                            const struct provider_subscription *b)
 {
     return a->level == b->level && a->any == b->any && a->all == b->all &&
            a->extended == b->extended && a->wants_tracelogging == b->wants_tracelogging &&
@@ -257,7 +257,7 @@ void provider_inherit(struct provider_state *provider, struct provider_state *ol
     provider->is_enabled = true;
     provider->settings = old->settings;
     provider->is_outdated = !old->works || provider->needs_manifest != old->needs_manifest ||
-                            !asks_the_same(provider->wanted, old->wanted);
+                            !provider_asks_the_same(provider->wanted, old->wanted);
     provider->works = old->works;
 }
 
@@ -268,6 +268,10 @@ void provider_maintain(struct provider_state *provider, uint64_t session, int64_
         return;
     }
     struct registrations found = provider_find_registrations(&provider->wanted->guid);
+    if (found.is_classic && provider->wanted->spares_classic) {
+        provider->works = true;
+        return;
+    }
     struct etw_enable settings = settings_of(provider, &found);
     bool is_taken = found.is_taken && !provider->is_enabled;
     uint32_t code = is_taken ? ETW_ALREADY_EXISTS : enable(provider, session, &settings);

@@ -36,6 +36,10 @@ struct registrations provider_find_registrations(const struct guid *guid);
 /* The ETW_PROPERTY bits that give its events their stacks and extended data. */
 uint32_t provider_properties(const struct provider_subscription *wanted);
 
+/* Whether two subscriptions to one provider ask ETW for the same. */
+bool provider_asks_the_same(const struct provider_subscription *a,
+                            const struct provider_subscription *b);
+
 /* Forgets what was done in an earlier run of the session. */
 void provider_reset(struct provider_state *provider);
 

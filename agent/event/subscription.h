@@ -46,6 +46,7 @@ struct provider_subscription {
     const uint32_t *pids; /* None means all. */
     size_t pid_count;
     unsigned extended;   /* A set of enum extended_data. */
+    bool spares_classic; /* A MOF or WPP provider serves one session, and is left to another. */
     bool wants_rundown;  /* State capture, at the start and after loss. */
     bool has_all_stacks; /* On every event, or else on those of `stack_ids`. */
     struct id_set stack_ids;

@@ -109,7 +109,8 @@ static bool check_value(struct check *check, const struct rule *rule)
 static bool check_expressions(struct check *check)
 {
     const struct rule *rule = check->typing.rule;
-    bool ok = expect(check, rule->condition, TYPE_BIT(TYPE_BOOL), "a condition is true or false");
+    bool ok = expect(check, rule->condition, TYPE_BIT(TYPE_BOOL), "a condition is true or false") &&
+              expect(check, rule->capture, TYPE_BIT(TYPE_BOOL), "a condition is true or false");
     for (size_t i = 0; ok && i < rule->once_key.count; i++) {
         ok = expect(check, rule->once_key.parts[i], ~0U, "");
     }

@@ -78,6 +78,10 @@ static bool add_packs(struct flight_plan *plan, const struct coverage *coverage,
             }
         }
     }
+    struct session_subscription *user = &plan->subscriptions[FLIGHT_USER];
+    for (size_t i = 0; i < user->provider_count; i++) {
+        user->providers[i].spares_classic = true;
+    }
     return true;
 }
 
@@ -243,18 +247,6 @@ void flight_plan_release(struct flight_plan *plan)
     }
 }
 
-static bool same_provider(const struct provider_subscription *a,
-                          const struct provider_subscription *b)
-{
-    return guid_equal(&a->guid, &b->guid) && a->level == b->level && a->any == b->any &&
-           a->all == b->all && a->extended == b->extended &&
-           a->wants_tracelogging == b->wants_tracelogging && a->wants_rundown == b->wants_rundown &&
-           a->has_all_stacks == b->has_all_stacks && a->pid_count == b->pid_count &&
-           (a->pid_count == 0 || memcmp(a->pids, b->pids, a->pid_count * sizeof *a->pids) == 0) &&
-           memcmp(&a->ids, &b->ids, sizeof a->ids) == 0 &&
-           memcmp(&a->stack_ids, &b->stack_ids, sizeof a->stack_ids) == 0;
-}
-
 bool flight_plan_same_ring(const struct flight_plan *a, const struct flight_plan *b, size_t ring)
 {
     const struct session_subscription *first = &a->subscriptions[ring];
@@ -264,7 +256,10 @@ bool flight_plan_same_ring(const struct flight_plan *a, const struct flight_plan
                    first->provider_count == second->provider_count &&
                    first->kernel_stack_count == second->kernel_stack_count;
     for (size_t i = 0; is_same && i < first->provider_count; i++) {
-        is_same = same_provider(&first->providers[i], &second->providers[i]);
+        const struct provider_subscription *provider = &first->providers[i];
+        is_same = guid_equal(&provider->guid, &second->providers[i].guid) &&
+                  provider->spares_classic == second->providers[i].spares_classic &&
+                  provider_asks_the_same(provider, &second->providers[i]);
     }
     for (size_t i = 0; is_same && i < first->kernel_stack_count; i++) {
         const struct kernel_stack_event *event = &first->kernel_stacks[i];

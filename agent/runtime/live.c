@@ -150,6 +150,9 @@ static bool apply(struct live *live, struct setup *setup, struct engine_heritage
     }
     await_source(live);
     live_source_conclude(live->source);
+    if (ok) { /* After the sessions, which have the first claim to providers and slots. */
+        flight_configure(live->flight, setup->flight);
+    }
     return ok;
 }
 
@@ -174,6 +177,7 @@ static bool collect(struct live *live, struct error *err)
     if (live->control == NULL) {
         log_warning("%s; 'service' commands cannot reach this agent", refusal.message);
     }
+    flight_configure(live->flight, pipeline->setup->flight);
     pipeline->source = source;
     pipeline->start_unix_ns = timestamp_now();
     pipeline->now_ns = live_source_settled_time(source);
@@ -201,10 +205,15 @@ bool live_run(const struct reloader_options *options, bool *is_complete, struct 
     if (live.reloader == NULL) {
         return false;
     }
+    live.flight = flight_create(err);
+    if (live.flight == NULL) {
+        reloader_close(live.reloader);
+        return false;
+    }
     struct setup *setup = reloader_setup(live.reloader);
     struct pipeline *pipeline = &live.pipeline;
     struct pipeline_options pipeline_options = {
-        .is_live = true, .is_paced = true, .reloader = live.reloader};
+        .is_live = true, .is_paced = true, .reloader = live.reloader, .flight = live.flight};
     live.coverage = &setup->coverage;
     /* The exporters come first: from then on Ctrl-C is caught, and leaves no session behind. */
     bool ok = pipeline_init(pipeline, setup, &pipeline_options, err) &&
@@ -216,6 +225,7 @@ bool live_run(const struct reloader_options *options, bool *is_complete, struct 
     }
     *is_complete = pipeline_close_exports(pipeline);
     pipeline_deinit(pipeline);
+    flight_destroy(live.flight); /* While the source still holds the lock. */
     if (live.source != NULL) {
         live.source->close(live.source);
     }

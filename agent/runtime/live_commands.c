@@ -47,6 +47,7 @@ static void answer_reload(struct live *live)
 
 void live_serve_command(struct live *live)
 {
+    flight_attend(live->flight, live->control);
     if (live->owes_reload_answer) {
         answer_reload(live);
         return;
@@ -65,6 +66,8 @@ void live_serve_command(struct live *live)
     } else if (strcmp(request, "reload") == 0) {
         reloader_request(live->reloader);
         live->owes_reload_answer = true;
+    } else if (strcmp(request, "capture") == 0) {
+        flight_command(live->flight, live->control);
     } else {
         control_answer(live->control, false, "the running agent cannot do that");
     }

@@ -11,6 +11,7 @@ struct live {
     struct pipeline pipeline;
     struct coverage *coverage;
     struct source *source;
+    struct flight *flight;
     struct control *control; /* NULL if the pipe could not be made. */
     bool owes_reload_answer;
     bool is_stopping;

@@ -37,6 +37,8 @@ static struct engine *create_engine(struct pipeline *pipeline, const struct setu
         .timeline = &pipeline->timeline,
         .spans = sends(setup, OTLP_SIGNAL_SPANS) ? &pipeline->spans : NULL,
         .logs = has_logs ? &pipeline->logs : NULL,
+        .capture = pipeline->options.flight != NULL ? flight_trigger : NULL,
+        .capture_context = pipeline->options.flight,
     };
     struct engine *engine = engine_create(setup->rules, setup->catalog, &options, err);
     if (engine != NULL && sends(setup, OTLP_SIGNAL_METRICS) && setup->otlp.options.is_delta) {
@@ -135,6 +137,7 @@ static struct snapshot *fill_snapshot(struct pipeline *pipeline, struct snapshot
     if (pipeline->options.reloader != NULL) {
         reloader_report(pipeline->options.reloader, &report);
     }
+    flight_report(pipeline->options.flight, &report);
     self_metrics_add_process(&report);
     return snapshot_finish(report.snapshot);
 }

@@ -6,12 +6,14 @@
 #include "event/source.h"
 #include "rules/engine.h"
 #include "runtime/exports.h"
+#include "runtime/flight.h"
 #include "runtime/reloader.h"
 
 struct pipeline_options {
     bool is_live;
     bool is_paced; /* Events come in real time, so data is sent as time passes. */
     bool keeps_idle_series;
+    struct flight *flight;           /* Borrowed; NULL in a replay. */
     const struct reloader *reloader; /* For its self-metrics; may be NULL. */
 };
 

@@ -68,7 +68,8 @@ static bool plan_sessions(struct setup *setup, struct error *err)
     for (size_t i = 0; i < config->session_count; i++) {
         attached |= (unsigned)config->sessions[i].is_attached << i;
     }
-    return coverage_init(&setup->coverage, setup->rules, setup->catalog, attached, err);
+    return coverage_init(&setup->coverage, setup->rules, setup->catalog, attached, err) &&
+           flight_plan_create(&setup->flight, config, &setup->coverage, setup->catalog, err);
 }
 
 bool setup_init(struct setup *setup, const struct config *config, enum setup_purpose purpose,
@@ -99,6 +100,7 @@ bool setup_init_beside(struct setup *setup, const struct config *config, enum se
 
 void setup_deinit(struct setup *setup)
 {
+    flight_plan_release(setup->flight);
     coverage_deinit(&setup->coverage);
     ruleset_destroy(setup->rules);
     catalog_destroy(setup->catalog);

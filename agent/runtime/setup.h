@@ -3,6 +3,7 @@
 #ifndef RUNTIME_SETUP_H
 #define RUNTIME_SETUP_H
 
+#include "runtime/flight_plan.h"
 #include "runtime/setup_otlp.h"
 #include "runtime/setup_prometheus.h"
 
@@ -12,7 +13,8 @@ struct setup {
     const struct config *config;
     struct catalog *catalog;
     struct ruleset *rules;
-    struct coverage coverage; /* Not for a replay. */
+    struct coverage coverage;   /* Not for a replay. */
+    struct flight_plan *flight; /* Nor this; NULL without a recorder. */
     struct prometheus_options prometheus;
     struct setup_otlp otlp;
 };

@@ -8,7 +8,7 @@ struct cells *cells_create(struct pool *pool, const struct value *values, size_t
 {
     size_t bytes = sizeof(struct cells) + count * sizeof(struct value);
     for (size_t i = 0; i < count; i++) {
-        bytes += stored_form(values[i]).length;
+        bytes += carried_form(values[i]).length;
     }
     struct cells *cells = pool_alloc(pool, bytes);
     if (cells == NULL) {
@@ -17,7 +17,7 @@ struct cells *cells_create(struct pool *pool, const struct value *values, size_t
     cells->bytes = bytes;
     uint8_t *next = (uint8_t *)&cells->values[count];
     for (size_t i = 0; i < count; i++) {
-        struct value value = stored_form(values[i]);
+        struct value value = carried_form(values[i]);
         if (value.length > 0) {
             memcpy(next, value.bytes, value.length);
         }

@@ -17,6 +17,11 @@ struct value stored_form(struct value value)
     return value;
 }
 
+struct value carried_form(struct value value)
+{
+    return value.type == VALUE_STR && value.is_long ? value : stored_form(value);
+}
+
 static void put(struct tuple *tuple, const void *bytes, size_t count)
 {
     memcpy(tuple->bytes + tuple->length, bytes, count);
@@ -26,7 +31,7 @@ static void put(struct tuple *tuple, const void *bytes, size_t count)
 void tuple_append(struct tuple *tuple, struct value value)
 {
     uint8_t *tag = &tuple->bytes[tuple->length++];
-    *tag = (uint8_t)(value.type | (value.negative ? FLAG_NEGATIVE : 0));
+    *tag = (uint8_t)(value.type | (value.type == VALUE_INT && value.negative ? FLAG_NEGATIVE : 0));
     if (!value_has_bytes(value)) {
         put(tuple, &value.u, value.type == VALUE_NULL ? 0 : sizeof value.u);
         return;

@@ -26,4 +26,7 @@ const uint8_t *tuple_decode(const uint8_t *bytes, struct value *value);
 /* The value, with text cut to the stored length. */
 struct value stored_form(struct value value);
 
+/* The same for a cell or an attribute, where long text stays whole. */
+struct value carried_form(struct value value);
+
 #endif

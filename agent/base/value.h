@@ -18,10 +18,15 @@ enum value_type {
     VALUE_DUR,  /* Nanoseconds. */
 };
 
+enum { VALUE_LONG_TEXT_MAX_BYTES = 2048 };
+
 /* A zeroed value is null. It borrows whatever it points to. */
 struct value {
     uint8_t type;    /* An enum value_type. */
-    bool negative;   /* INT: the number is `i`, below zero; otherwise it is `u`. */
+    union {
+        bool negative; /* INT: the number is `i`, below zero; otherwise it is `u`. */
+        bool is_long;  /* STR: a stack, which cells and attributes do not cut as other text. */
+    };
     uint16_t port;   /* ADDR. */
     uint32_t length; /* Bytes pointed to: any for STR, 16 for GUID, 4 or 16 for ADDR; else 0. */
     union {

@@ -28,3 +28,14 @@ bool event_find_extended(const struct event *event, uint16_t type, struct cursor
     }
     return false;
 }
+
+void event_append_extended(struct buffer *chain, uint16_t type, const void *data, size_t size)
+{
+    const size_t header[] = {ITEM_HEADER_BYTES + size, type, 1, size};
+    for (size_t i = 0; i < COUNT_OF(header); i++) {
+        buffer_append(chain, (const uint8_t[]){(uint8_t)header[i], (uint8_t)(header[i] >> 8)}, 2);
+    }
+    if (size > 0) {
+        buffer_append(chain, data, size);
+    }
+}

@@ -3,6 +3,7 @@
 #ifndef EVENT_EVENT_H
 #define EVENT_EVENT_H
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/guid.h"
 #include "event/clock.h"
@@ -61,6 +62,7 @@ enum event_extended_type {
     EVENT_EXTENDED_CONTAINER = 16,
     EVENT_EXTENDED_STACK_KEY_32 = 17,
     EVENT_EXTENDED_STACK_KEY_64 = 18,
+    EVENT_EXTENDED_STACK_TEXT = 0x8000, /* Ours, not Windows's: the value of `$stack`. */
 };
 
 /* Takes the next item off a cursor over an event's `extended`. False at the end, and at an item
@@ -69,6 +71,9 @@ bool event_next_extended(struct cursor *chain, uint16_t *type, struct cursor *da
 
 /* Finds the data of the first extended item of a type. */
 bool event_find_extended(const struct event *event, uint16_t type, struct cursor *data);
+
+/* Appends an item of less than 64 KiB to a chain. */
+void event_append_extended(struct buffer *chain, uint16_t type, const void *data, size_t size);
 
 static inline int64_t event_time(const struct event *event)
 {

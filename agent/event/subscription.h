@@ -26,6 +26,7 @@ enum extended_data {
     EXTENDED_SESSION = 1 << 1,
     EXTENDED_PROCESS_KEY = 1 << 2,
     EXTENDED_CONTAINER = 1 << 3,
+    EXTENDED_STACK = 1 << 4, /* Of rules only: a subscription asks for stacks event by event. */
 };
 
 /* The union of what all packs want of one provider or kernel class in one session. */

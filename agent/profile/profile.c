@@ -143,7 +143,7 @@ static bool count_all(struct reading *reading, struct feed *feed, struct error *
     struct profile *profile = reading->profile;
     profile->undefined = reading->scout.join.undefined;
     profile->refused = reading->scout.join.refused;
-    profile->unmapped = reading->code.ranges.refused + reading->code.reader.unreadable;
+    profile->unmapped = reading->code.leases.refused + reading->code.reader.unreadable;
     call_tree_finish(&profile->tree);
     return feed_check(feed, err) && feed_check(&reading->scout.feed, err);
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "rules/demand.h"
 #include "rules/kernel_groups.h"
+#include "rules/stack_demand.h"
 
 enum { LEVEL_VERBOSE = 5 };
 
@@ -39,7 +40,7 @@ static struct covered_session *find_session(struct coverage *coverage, size_t re
 
 static struct covered_session *add_session(struct builder *builder, size_t request)
 {
-    size_t count = 0;
+    size_t count = stack_demand_exists(builder->set) ? STACK_DEMAND_CLASSES : 0;
     for (const struct pack *pack = builder->set->packs; pack != NULL; pack = pack->next) {
         for (size_t i = 0; i < pack->provider_count; i++) {
             count += session_of(builder, pack, &pack->providers[i]) == request;
@@ -174,6 +175,9 @@ static bool place(struct builder *builder, const struct provider *provider,
               (provider->is_kernel_class ? enable_kernel_class(builder, provider, subscription)
                                          : enable_provider(builder, provider, to));
     to->is_enabled |= enables;
+    if (enables) {
+        stack_demand_subscribe(builder->set, provider, subscription, to);
+    }
     return ok;
 }
 
@@ -202,6 +206,28 @@ static bool cover(struct builder *builder, const struct pack *pack, const struct
                            : error_no_memory(builder->err);
 }
 
+/* Frames get their names from kernel events: in another's session, from those that it has. */
+static bool cover_modules(struct builder *builder)
+{
+    for (const struct pack *pack = builder->set->packs; pack != NULL; pack = pack->next) {
+        for (size_t i = 0; i < pack->provider_count; i++) {
+            const struct provider *provider = &pack->providers[i];
+            if (!builder->coverage->placements[provider->index].is_read ||
+                !stack_demand_has_provider(builder->set, provider)) {
+                continue;
+            }
+            size_t request = is_attached(builder, pack->session) ? pack->session : SESSION_KERNEL;
+            struct covered_session *session = find_session(builder->coverage, request);
+            session = session != NULL ? session : add_session(builder, request);
+            if (session == NULL) {
+                return error_no_memory(builder->err);
+            }
+            stack_demand_add_modules(&session->subscription, !is_attached(builder, request));
+        }
+    }
+    return true;
+}
+
 bool coverage_init(struct coverage *coverage, const struct ruleset *set,
                    const struct catalog *catalog, unsigned attached, struct error *err)
 {
@@ -217,7 +243,7 @@ bool coverage_init(struct coverage *coverage, const struct ruleset *set,
             }
         }
     }
-    return ok;
+    return ok && cover_modules(&builder);
 }
 
 void coverage_deinit(struct coverage *coverage)

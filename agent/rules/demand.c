@@ -129,7 +129,7 @@ bool demand_derive(struct demand *demand, const struct ruleset *set,
         for (const struct selector *from = rule->selectors; from != NULL; from = from->next) {
             if (rule->is_active && from->provider == provider) {
                 add_selector(demand, from, known);
-                demand->extended |= rule->extended;
+                demand->extended |= rule->extended & ~(unsigned)EXTENDED_STACK;
             }
         }
     }

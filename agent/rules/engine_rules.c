@@ -77,7 +77,7 @@ size_t engine_read_attributes(struct eval *eval, const struct rule *rule, const 
     size_t count = rule->slots->count;
     eval_fills(eval, rule, NULL, values);
     for (size_t i = 0; i < count; i++) {
-        attributes[i] = (struct attribute){rule->slots->names[i], stored_form(values[i])};
+        attributes[i] = (struct attribute){rule->slots->names[i], carried_form(values[i])};
     }
     if (slots_find(rule->slots, ERROR_ATTRIBUTE) < 0) {
         attributes[count++] = (struct attribute){ERROR_ATTRIBUTE, stored_form(eval->subject.error)};

@@ -40,6 +40,16 @@ static struct value guid_or_null(const void *guid)
     return guid == NULL || guid_is_zero(guid) ? value_null() : value_guid(guid);
 }
 
+/* A file could hold such an item too, so it is not trusted. */
+static struct value stack_value(struct cursor data)
+{
+    const char *text = (const char *)data.next;
+    size_t length = utf8_valid_length(data.next, data.left);
+    struct value stack = value_str(text, utf8_cut(text, length, VALUE_LONG_TEXT_MAX_BYTES));
+    stack.is_long = true;
+    return stack;
+}
+
 static struct value read_extended(const struct event *event, uint16_t type, struct scratch *scratch)
 {
     enum { CONTAINER_ID_BYTES = GUID_TEXT_SIZE - 1 };
@@ -54,6 +64,8 @@ static struct value read_extended(const struct event *event, uint16_t type, stru
     case EVENT_EXTENDED_SID:
         text = sid_size(data.next, data.left) == 0 ? NULL : scratch_take(scratch, SID_TEXT_SIZE);
         return text == NULL ? value_null() : value_str(text, sid_format(data.next, text));
+    case EVENT_EXTENDED_STACK_TEXT:
+        return stack_value(data);
     case EVENT_EXTENDED_SESSION:
         return data.left < sizeof(uint32_t) ? value_null() : value_uint(cursor_u32le(&data));
     case EVENT_EXTENDED_PROCESS_KEY:
@@ -94,6 +106,8 @@ static struct value read_event_header(const struct event *event, enum header hea
         return read_extended(event, EVENT_EXTENDED_RELATED_ACTIVITY, scratch);
     case HEADER_SID:
         return read_extended(event, EVENT_EXTENDED_SID, scratch);
+    case HEADER_STACK:
+        return read_extended(event, EVENT_EXTENDED_STACK_TEXT, scratch);
     case HEADER_SESSION:
         return read_extended(event, EVENT_EXTENDED_SESSION, scratch);
     case HEADER_PROCESS_KEY:

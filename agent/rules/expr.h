@@ -38,10 +38,11 @@ enum header {
     HEADER_SIZE,
     HEADER_ACTIVITY,
     HEADER_RELATED,
-    HEADER_SID, /* These four are in the order of the bits of enum extended_data. */
+    HEADER_SID, /* These five are in the order of the bits of enum extended_data. */
     HEADER_SESSION,
     HEADER_PROCESS_KEY,
     HEADER_CONTAINER,
+    HEADER_STACK,
 };
 
 enum expr_kind {

@@ -9,7 +9,7 @@
 static const char *const header_names[] = {
     "$time",    "$pid",   "$duration", "$error",       "$tid",       "$cpu",  "$id",
     "$version", "$level", "$opcode",   "$task",        "$keywords",  "$size", "$activity",
-    "$related", "$sid",   "$session",  "$process_key", "$container", NULL};
+    "$related", "$sid",   "$session",  "$process_key", "$container", "$stack", NULL};
 
 /* Reads a name into an expression that has no kind yet. */
 static bool take_name(struct parser *parser, struct expr *word)

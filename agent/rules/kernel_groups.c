@@ -117,6 +117,22 @@ void kernel_groups_subscribe(struct session_subscription *session, uint32_t flag
     }
 }
 
+bool kernel_groups_subscribe_stack(struct session_subscription *session,
+                                   const struct guid *class_guid, uint16_t opcode)
+{
+    static const struct guid image = GUID_INIT(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518);
+    class_guid = guid_equal(class_guid, &image) && opcode == 10 ? &process : class_guid;
+    for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++) {
+        for (const uint8_t *known = group->stack_opcodes; *known != 0; known++) {
+            if (*known == opcode && guid_equal(group->stack_class, class_guid)) {
+                add_stack_event(session, class_guid, *known);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 const char *kernel_groups_name(uint32_t flag)
 {
     for (size_t i = 0; i < COUNT_OF(groups); i++) {

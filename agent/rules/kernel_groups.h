@@ -20,4 +20,8 @@ const char *kernel_groups_name(uint32_t flag);
 void kernel_groups_subscribe(struct session_subscription *session, uint32_t flags,
                              uint32_t stack_flags);
 
+/* Asks for the stacks of one kind of event. False if it has none worth taking. */
+bool kernel_groups_subscribe_stack(struct session_subscription *session,
+                                   const struct guid *class_guid, uint16_t opcode);
+
 #endif

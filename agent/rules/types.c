@@ -62,6 +62,7 @@ static enum type type_of_header(const struct typing *typing, enum header header)
         return is_event ? TYPE_GUID : TYPE_MISSING;
     case HEADER_SID:
     case HEADER_CONTAINER:
+    case HEADER_STACK:
         return is_event ? TYPE_STR : TYPE_MISSING;
     default:
         return is_event ? TYPE_INT : TYPE_MISSING;

@@ -69,7 +69,7 @@ static bool hold(struct stack_delay *delay, const struct event *event)
 static bool is_due(const struct stack_delay *delay)
 {
     return delay->first != NULL &&
-           (delay->has_ended || delay->bytes + delay->join.bytes >= MAX_BYTES ||
+           (delay->has_barrier || delay->bytes + delay->join.bytes >= MAX_BYTES ||
             uv_hrtime() >= delay->first->due_ns);
 }
 
@@ -79,18 +79,20 @@ enum source_step stack_delay_next(struct stack_delay *delay, const struct event 
     mem_free(delay->lent);
     delay->lent = NULL;
     while (!is_due(delay)) {
-        if (delay->has_ended) {
-            return SOURCE_STEP_END;
+        if (delay->has_barrier) {
+            delay->has_barrier = delay->barrier == SOURCE_STEP_END;
+            delay->join.refused += delay->unheld != NULL;
+            *event = delay->unheld;
+            stack->count = 0;
+            return delay->barrier;
         }
         enum source_step step = delay->source->next(delay->source, event, err);
-        delay->has_ended = step == SOURCE_STEP_END;
-        if (step != SOURCE_STEP_EVENT && step != SOURCE_STEP_END) {
+        if (step != SOURCE_STEP_EVENT && step != SOURCE_STEP_GAP && step != SOURCE_STEP_END) {
             return step;
         }
-        if (step == SOURCE_STEP_EVENT && !hold(delay, *event)) {
-            error_no_memory(err);
-            return SOURCE_STEP_FAILED;
-        }
+        delay->has_barrier = step != SOURCE_STEP_EVENT || !hold(delay, *event);
+        delay->barrier = step;
+        delay->unheld = step == SOURCE_STEP_EVENT ? *event : NULL;
     }
     delay->lent = delay->first;
     delay->first = delay->lent->next;
@@ -99,4 +101,9 @@ enum source_step stack_delay_next(struct stack_delay *delay, const struct event 
     stack_join_expire(&delay->join, event_time(*event));
     stack_join_take(&delay->join, *event, stack);
     return SOURCE_STEP_EVENT;
+}
+
+int64_t stack_delay_oldest_time(const struct stack_delay *delay)
+{
+    return delay->first == NULL ? INT64_MAX : event_time(&delay->first->event);
 }

@@ -14,7 +14,11 @@ struct stack_delay {
     struct held_event *last;
     struct held_event *lent;
     size_t bytes;
-    bool has_ended;
+
+    /* A step that cannot be held. The source is left alone until the events before it are out. */
+    bool has_barrier;
+    enum source_step barrier;
+    const struct event *unheld; /* It found no memory, and goes without a stack. */
 };
 
 void stack_delay_init(struct stack_delay *delay, struct source *source, uint64_t wait_ns);
@@ -22,9 +26,12 @@ void stack_delay_init(struct stack_delay *delay, struct source *source, uint64_t
 /* Accepts a zeroed one. */
 void stack_delay_deinit(struct stack_delay *delay);
 
-/* Like the source's `next`, and fills `stack` with an event. Other steps than the end are not held
- * back. */
+/* Like the source's `next`, and fills `stack` with an event. A gap and the end keep their places
+ * among the events; other steps are not held back. */
 enum source_step stack_delay_next(struct stack_delay *delay, const struct event **event,
                                   struct stack *stack, struct error *err);
+
+/* INT64_MAX if no event is held. */
+int64_t stack_delay_oldest_time(const struct stack_delay *delay);
 
 #endif

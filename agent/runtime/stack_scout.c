@@ -39,6 +39,15 @@ static bool may_advance(const struct stack_scout *scout)
     return !scout->has_ended && scout->join.bytes < MAX_BYTES;
 }
 
+void stack_scout_skip(struct stack_scout *scout, int64_t unix_ns)
+{
+    while (!scout->has_ended && scout->reached_ns < unix_ns) {
+        stack_join_expire(&scout->join, unix_ns);
+        scout->lead = 0;
+        advance(scout);
+    }
+}
+
 void stack_scout_find(struct stack_scout *scout, const struct event *event, struct stack *stack)
 {
     int64_t now_ns = event_time(event);

@@ -21,6 +21,9 @@ struct stack_scout {
 bool stack_scout_open(struct stack_scout *scout, const struct feed *feed, struct error *err);
 void stack_scout_close(struct stack_scout *scout);
 
+/* For a caller that starts at a later time than the files do. */
+void stack_scout_skip(struct stack_scout *scout, int64_t unix_ns);
+
 /* Call it for every event of the files, in order. */
 void stack_scout_find(struct stack_scout *scout, const struct event *event, struct stack *stack);
 

@@ -16,65 +16,65 @@ static uint64_t space_of(enum fact_subject subject, uint32_t pid, uint32_t gener
     return (uint64_t)pid << 32 | (uint32_t)(generation << 2) | subject;
 }
 
-static struct range_place id_place(enum fact_subject subject, uint64_t id)
+static struct lease_place id_place(enum fact_subject subject, uint64_t id)
 {
-    return (struct range_place){space_of(subject, 0, 0), id};
+    return (struct lease_place){space_of(subject, 0, 0), id};
 }
 
 void code_map_init(struct code_map *map, struct catalog *catalog, enum fact_subject last,
                    size_t max_bytes)
 {
     fact_reader_init(&map->reader, catalog);
-    ranges_init(&map->ranges, max_bytes);
+    leases_init(&map->leases, max_bytes);
     map->last = last;
 }
 
 void code_map_deinit(struct code_map *map)
 {
-    ranges_deinit(&map->ranges);
+    leases_deinit(&map->leases);
     fact_reader_deinit(&map->reader);
 }
 
-static void end(struct range *range, int64_t at_ns)
+static void end(struct lease *lease, int64_t at_ns)
 {
-    if (range != NULL && range->until_ns == INT64_MAX) {
-        range->until_ns = at_ns;
+    if (lease != NULL && lease->until_ns == INT64_MAX) {
+        lease->until_ns = at_ns;
     }
 }
 
-static void end_process(struct code_map *map, struct range *process, uint32_t pid, int64_t at_ns)
+static void end_process(struct code_map *map, struct lease *process, uint32_t pid, int64_t at_ns)
 {
     uint32_t generation = process == NULL ? 0 : process->value;
     end(process, at_ns);
     at_ns = timestamp_add(at_ns, SLACK_NS);
-    ranges_end_space(&map->ranges, space_of(FACT_MODULE, pid, generation), at_ns);
-    ranges_end_space(&map->ranges, space_of(FACT_METHOD, pid, generation), at_ns);
+    leases_end_space(&map->leases, space_of(FACT_MODULE, pid, generation), at_ns);
+    leases_end_space(&map->leases, space_of(FACT_METHOD, pid, generation), at_ns);
 }
 
 static void note_process(struct code_map *map, const struct fact *fact, int64_t at_ns)
 {
-    struct range_place place = id_place(FACT_PROCESS, fact->pid);
-    struct range *known = ranges_find_id(&map->ranges, place, INT64_MAX);
+    struct lease_place place = id_place(FACT_PROCESS, fact->pid);
+    struct lease *known = leases_find_id(&map->leases, place, INT64_MAX);
     bool is_told_again = known != NULL && known->until_ns == INT64_MAX &&
                          at_ns <= timestamp_add(known->from_ns, SLACK_NS);
     if (fact->verb == FACT_BEGINS && !is_told_again && fact->pid != IDLE_PID) {
         end_process(map, known, fact->pid, at_ns);
-        struct range *process = ranges_add(&map->ranges, place, 0, fact->name, at_ns);
+        struct lease *process = leases_add(&map->leases, place, 0, fact->name, at_ns);
         if (process != NULL) {
             process->value = known == NULL ? 1 : known->value + 1;
         }
         return;
     }
-    known = known != NULL ? known : ranges_add(&map->ranges, place, 0, fact->name, INT64_MIN);
+    known = known != NULL ? known : leases_add(&map->leases, place, 0, fact->name, INT64_MIN);
     if (fact->verb == FACT_ENDS) {
         end_process(map, known, fact->pid, at_ns);
     }
 }
 
-static void note_range(struct code_map *map, const struct fact *fact, struct range_place place,
+static void note_lease(struct code_map *map, const struct fact *fact, struct lease_place place,
                        int64_t at_ns)
 {
-    struct range *known = ranges_find_id(&map->ranges, place, INT64_MAX);
+    struct lease *known = leases_find_id(&map->leases, place, INT64_MAX);
     bool is_same = known != NULL && known->value == fact->pid && known->size == fact->size &&
                    text_equal_nocase(known->name, fact->name) &&
                    (known->until_ns == INT64_MAX || fact->verb == FACT_ENDS);
@@ -82,7 +82,7 @@ static void note_range(struct code_map *map, const struct fact *fact, struct ran
         end(known, at_ns);
         int64_t from_ns = known == NULL ? INT64_MIN : known->until_ns;
         from_ns = fact->verb == FACT_BEGINS || from_ns > at_ns ? at_ns : from_ns;
-        known = ranges_add(&map->ranges, place, fact->size, fact->name, from_ns);
+        known = leases_add(&map->leases, place, fact->size, fact->name, from_ns);
     }
     if (known != NULL) {
         known->value = fact->pid;
@@ -108,29 +108,29 @@ void code_map_note(struct code_map *map, const struct event *event)
     if (fact.subject == FACT_PROCESS) {
         note_process(map, &fact, at_ns);
     } else if (fact.subject == FACT_THREAD) {
-        note_range(map, &fact, id_place(FACT_THREAD, fact.base), at_ns);
+        note_lease(map, &fact, id_place(FACT_THREAD, fact.base), at_ns);
     } else {
         fact.pid = is_driver(&fact, event->pointer_size) ? IDLE_PID : fact.pid;
         uint64_t space =
             space_of(fact.subject, fact.pid, code_map_process(map, fact.pid, at_ns).generation);
-        note_range(map, &fact, (struct range_place){space, fact.base}, at_ns);
+        note_lease(map, &fact, (struct lease_place){space, fact.base}, at_ns);
     }
 }
 
 void code_map_forget(struct code_map *map, int64_t before_ns)
 {
-    ranges_forget(&map->ranges, before_ns);
+    leases_forget(&map->leases, before_ns);
 }
 
 uint32_t code_map_owner(const struct code_map *map, uint32_t tid, int64_t at_ns)
 {
-    const struct range *thread = ranges_find_id(&map->ranges, id_place(FACT_THREAD, tid), at_ns);
+    const struct lease *thread = leases_find_id(&map->leases, id_place(FACT_THREAD, tid), at_ns);
     return thread == NULL ? EVENT_NO_ID : thread->value;
 }
 
 struct code_process code_map_process(const struct code_map *map, uint32_t pid, int64_t at_ns)
 {
-    const struct range *known = ranges_find_id(&map->ranges, id_place(FACT_PROCESS, pid), at_ns);
+    const struct lease *known = leases_find_id(&map->leases, id_place(FACT_PROCESS, pid), at_ns);
     return known == NULL ? (struct code_process){NULL, pid, 0, at_ns}
                          : (struct code_process){known->name, pid, known->value, at_ns};
 }
@@ -143,10 +143,10 @@ struct code_frame code_map_frame(struct code_map *map, const struct code_process
                                space_of(FACT_MODULE, process->pid, process->generation),
                                space_of(FACT_MODULE, IDLE_PID, 0)};
     for (size_t i = address >> 63 != 0 ? 2 : 0; i < COUNT_OF(spaces); i++) {
-        const struct range *range =
-            ranges_find_address(&map->ranges, spaces[i], address, process->at_ns);
-        if (range != NULL) {
-            return (struct code_frame){range->name, i == 0 ? 0 : address - range->base, i == 0};
+        const struct lease *lease =
+            leases_find_address(&map->leases, spaces[i], address, process->at_ns);
+        if (lease != NULL) {
+            return (struct code_frame){lease->name, i == 0 ? 0 : address - lease->base, i == 0};
         }
     }
     return (struct code_frame){"", address, false};

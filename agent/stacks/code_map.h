@@ -6,11 +6,11 @@
 
 #include "base/buffer.h"
 #include "stacks/facts.h"
-#include "stacks/ranges.h"
+#include "stacks/leases.h"
 
 struct code_map {
     struct fact_reader reader;
-    struct ranges ranges;
+    struct leases leases;
     enum fact_subject last;
 };
 

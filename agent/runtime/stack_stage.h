@@ -1,0 +1,37 @@
+/* stack_stage.h: stands between a source and the engine, and gives an event whose stack a rule
+ * reads an EVENT_EXTENDED_STACK_TEXT item. A pipeline with no such rule has no stage. One thread. */
+#ifndef RUNTIME_STACK_STAGE_H
+#define RUNTIME_STACK_STAGE_H
+
+#include "aggregate/snapshot.h"
+#include "rules/ruleset.h"
+#include "runtime/feed.h"
+
+struct stack_stage;
+
+/* Call it for each ruleset before it runs. It opens `*stage` if that is NULL and the rules need one.
+ * `feed` is NULL for a live source; it and the catalog are borrowed. */
+bool stack_stage_prepare(struct stack_stage **stage, const struct ruleset *set,
+                         struct catalog *catalog, const struct feed *feed, struct error *err);
+
+/* Accepts NULL. Close it before the feed. */
+void stack_stage_close(struct stack_stage *stage);
+
+/* For files: show it every event from now on. The result lasts until the next call. */
+const struct event *stack_stage_pass(struct stack_stage *stage, const struct ruleset *set,
+                                     const struct event *event);
+
+/* For a live source: in place of its `next`. Events are held back, so that stacks can catch up. */
+enum source_step stack_stage_next(struct stack_stage *stage, const struct ruleset *set,
+                                  struct source *source, const struct event **event,
+                                  struct error *err);
+
+/* Lowers a time before which the source has no more events to one before which the stage has none
+ * either. Accepts NULL. */
+int64_t stack_stage_settled_time(const struct stack_stage *stage, int64_t source_ns);
+
+/* Adds its self-metric. Accepts NULL. */
+void stack_stage_report(const struct stack_stage *stage, int64_t start_unix_ns,
+                        struct snapshot *snapshot);
+
+#endif

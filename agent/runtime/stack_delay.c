@@ -69,7 +69,7 @@ static bool hold(struct stack_delay *delay, const struct event *event)
 static bool is_due(const struct stack_delay *delay)
 {
     return delay->first != NULL &&
-           (delay->has_barrier || delay->bytes + delay->join.bytes >= MAX_BYTES ||
+           (delay->has_barrier || delay->is_draining || delay->bytes + delay->join.bytes >= MAX_BYTES ||
             uv_hrtime() >= delay->first->due_ns);
 }
 
@@ -85,6 +85,9 @@ enum source_step stack_delay_next(struct stack_delay *delay, const struct event 
             *event = delay->unheld;
             stack->count = 0;
             return delay->barrier;
+        }
+        if (delay->is_draining) {
+            return SOURCE_STEP_IDLE;
         }
         enum source_step step = delay->source->next(delay->source, event, err);
         if (step != SOURCE_STEP_EVENT && step != SOURCE_STEP_GAP && step != SOURCE_STEP_END) {

@@ -13,6 +13,7 @@ enum { LIVE_CODE_BYTES = 16 * 1024 * 1024 };
 #define FORGET_INTERVAL_NS (10 * NS_PER_SECOND)
 
 struct stack_stage {
+    struct catalog *catalog; /* Its own, as the rules' is replaced by a reload. */
     struct code_map code;
     struct stack_scout scout; /* For files, */
     struct stack_delay delay; /* or for a live source. */
@@ -26,26 +27,31 @@ struct stack_stage {
     struct buffer extended;
 };
 
-bool stack_stage_prepare(struct stack_stage **stage, const struct ruleset *set,
-                         struct catalog *catalog, const struct feed *feed, struct error *err)
+static bool start(struct stack_stage *stage, const struct feed *feed, struct error *err)
 {
-    if (*stage != NULL || !stack_demand_exists(set)) {
-        return true;
-    }
-    struct stack_stage *made = mem_zalloc(sizeof *made);
-    if (made == NULL) {
-        return error_no_memory(err);
-    }
-    code_map_init(&made->code, catalog, FACT_MODULE,
+    stage->catalog = catalog_create(err);
+    code_map_init(&stage->code, stage->catalog, FACT_MODULE,
                   feed == NULL ? LIVE_CODE_BYTES : STACK_SCOUT_MAX_CODE_BYTES);
-    stack_delay_init(&made->delay, NULL, WAIT_NS);
-    if (feed != NULL && (!stack_scout_map_code(feed, &made->code, err) ||
-                         !stack_scout_open(&made->scout, feed, err))) {
-        stack_stage_close(made);
-        return false;
+    stack_delay_init(&stage->delay, NULL, WAIT_NS);
+    return stage->catalog != NULL &&
+           (feed == NULL || (stack_scout_map_code(feed, &stage->code, err) &&
+                             stack_scout_open(&stage->scout, feed, err)));
+}
+
+bool stack_stage_prepare(struct stack_stage **stage, const struct ruleset *set,
+                         const struct feed *feed, struct error *err)
+{
+    bool is_needed = stack_demand_exists(set);
+    bool ok = true;
+    if (is_needed && *stage == NULL) {
+        *stage = mem_zalloc(sizeof **stage);
+        ok = *stage != NULL ? start(*stage, feed, err) : error_no_memory(err);
     }
-    *stage = made;
-    return true;
+    if (!is_needed || !ok) {
+        stack_stage_close(*stage);
+        *stage = NULL;
+    }
+    return ok || error_wrap(err, "$stack cannot be read");
 }
 
 void stack_stage_close(struct stack_stage *stage)
@@ -54,6 +60,7 @@ void stack_stage_close(struct stack_stage *stage)
         stack_delay_deinit(&stage->delay);
         stack_scout_close(&stage->scout);
         code_map_deinit(&stage->code);
+        catalog_destroy(stage->catalog);
         buffer_deinit(&stage->text);
         buffer_deinit(&stage->extended);
         mem_free(stage);
@@ -133,6 +140,11 @@ enum source_step stack_stage_next(struct stack_stage *stage, const struct rulese
     code_map_note(&stage->code, *event);
     *event = attach(stage, set, *event);
     return step;
+}
+
+void stack_stage_set_draining(struct stack_stage *stage, bool is_draining)
+{
+    stage->delay.is_draining = is_draining;
 }
 
 int64_t stack_stage_settled_time(const struct stack_stage *stage, int64_t source_ns)

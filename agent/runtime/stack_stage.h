@@ -9,10 +9,10 @@
 
 struct stack_stage;
 
-/* Call it for each ruleset before it runs. It opens `*stage` if that is NULL and the rules need one.
- * `feed` is NULL for a live source; it and the catalog are borrowed. */
+/* Call it before a ruleset runs. It opens or closes `*stage` as the rules need; a live one must have
+ * been drained. `feed` is borrowed, and NULL for a live source. */
 bool stack_stage_prepare(struct stack_stage **stage, const struct ruleset *set,
-                         struct catalog *catalog, const struct feed *feed, struct error *err);
+                         const struct feed *feed, struct error *err);
 
 /* Accepts NULL. Close it before the feed. */
 void stack_stage_close(struct stack_stage *stage);
@@ -25,6 +25,9 @@ const struct event *stack_stage_pass(struct stack_stage *stage, const struct rul
 enum source_step stack_stage_next(struct stack_stage *stage, const struct ruleset *set,
                                   struct source *source, const struct event **event,
                                   struct error *err);
+
+/* While it drains, stack_stage_next hands out what is held at once, and is then idle. */
+void stack_stage_set_draining(struct stack_stage *stage, bool is_draining);
 
 /* Lowers a time before which the source has no more events to one before which the stage has none
  * either. Accepts NULL. */

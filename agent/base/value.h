@@ -22,7 +22,7 @@ enum { VALUE_LONG_TEXT_MAX_BYTES = 2048 };
 
 /* A zeroed value is null. It borrows whatever it points to. */
 struct value {
-    uint8_t type;    /* An enum value_type. */
+    uint8_t type; /* An enum value_type. */
     union {
         bool negative; /* INT: the number is `i`, below zero; otherwise it is `u`. */
         bool is_long;  /* STR: a stack, which cells and attributes do not cut as other text. */

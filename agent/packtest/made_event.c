@@ -15,11 +15,11 @@ struct maker {
 
 static bool check_headers(const struct node *node, struct error *err)
 {
-    static const char *const headers[] = {"$time",      "$pid",          "$tid",     "$cpu",
-                                          "$version",   "$level",        "$opcode",  "$task",
-                                          "$keywords",  "$activity",     "$related", "$sid",
-                                          "$session",   "$size",         "$payload", "$process_key",
-                                          "$container", "$pointer_size", NULL};
+    static const char *const headers[] = {
+        "$time",        "$pid",       "$tid",     "$cpu",          "$version",
+        "$level",       "$opcode",    "$task",    "$keywords",     "$activity",
+        "$related",     "$sid",       "$session", "$size",         "$payload",
+        "$process_key", "$container", "$stack",   "$pointer_size", NULL};
     if (node->kind != NODE_MAP) {
         return node_fail(node, err, "expected an event such as {from: alias/1, Field: 5}, or lost");
     }
@@ -111,6 +111,7 @@ static bool read_extended(struct maker *maker)
         {"$session", EVENT_EXTENDED_SESSION, FIELD_IN_UINT32},
         {"$process_key", EVENT_EXTENDED_PROCESS_KEY, FIELD_IN_UINT64},
         {"$container", EVENT_EXTENDED_CONTAINER, FIELD_IN_ANSI},
+        {"$stack", EVENT_EXTENDED_STACK_TEXT, FIELD_IN_ANSI},
     };
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(items); i++) {

@@ -7,8 +7,8 @@
 
 /* In the order of enum header. */
 static const char *const header_names[] = {
-    "$time",    "$pid",   "$duration", "$error",       "$tid",       "$cpu",  "$id",
-    "$version", "$level", "$opcode",   "$task",        "$keywords",  "$size", "$activity",
+    "$time",    "$pid",   "$duration", "$error",       "$tid",       "$cpu",   "$id",
+    "$version", "$level", "$opcode",   "$task",        "$keywords",  "$size",  "$activity",
     "$related", "$sid",   "$session",  "$process_key", "$container", "$stack", NULL};
 
 /* Reads a name into an expression that has no kind yet. */

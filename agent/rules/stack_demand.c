@@ -105,7 +105,8 @@ static const struct kept_class {
     {"kernel/Process", GUID_INIT(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), {1, 2, 3}},
     {"kernel/Image", GUID_INIT(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518), {2, 3, 10}},
     /* A session of ours keeps these whenever it asks for them. */
-    {"kernel/StackWalk", GUID_INIT(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3),
+    {"kernel/StackWalk",
+     GUID_INIT(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3),
      {32, 34, 35, 36, 37, 38}},
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/live.h"
 
 #include "base/log.h"
+#include "etw/classes.h"
 #include "etw/installed.h"
 #include "runtime/live_state.h"
 #include "service/host.h"
@@ -77,7 +78,10 @@ static enum source_step handle_turn(struct live *live, struct error *err)
     struct source *source = live->source;
     for (size_t count = 1; count <= EVENTS_PER_TURN; count++) {
         const struct event *event = NULL;
-        enum source_step step = source->next(source, &event, err);
+        enum source_step step =
+            pipeline->stacks == NULL
+                ? source->next(source, &event, err)
+                : stack_stage_next(pipeline->stacks, pipeline->setup->rules, source, &event, err);
         if (step == SOURCE_STEP_EVENT) {
             engine_handle(pipeline->engine, event);
             advance_to(pipeline, event_time(event));
@@ -97,7 +101,8 @@ static enum source_step take_turn(struct live *live, struct error *err)
     pipeline->timeline.export_origin_ns = live_source_wall_offset(live->source);
     enum source_step step = handle_turn(live, err);
     if (step == SOURCE_STEP_IDLE) {
-        advance_to(pipeline, live_source_settled_time(live->source));
+        advance_to(pipeline, stack_stage_settled_time(pipeline->stacks,
+                                                      live_source_settled_time(live->source)));
         engine_advance(pipeline->engine, pipeline->now_ns);
     }
     if (step == SOURCE_STEP_IDLE || step == SOURCE_STEP_EVENT) {
@@ -118,6 +123,37 @@ static void await_source(struct live *live)
     }
 }
 
+/* Events that wait for their stacks belong to the rules and sessions that are about to change. */
+static void drain_stacks(struct live *live)
+{
+    struct error unused;
+    if (live->pipeline.stacks != NULL) {
+        stack_stage_set_draining(live->pipeline.stacks, true);
+        while (handle_turn(live, &unused) == SOURCE_STEP_EVENT) {
+        }
+        stack_stage_set_draining(live->pipeline.stacks, false);
+    }
+}
+
+/* A new stage has missed the modules that were loaded before. */
+static void change_stacks(struct live *live, const struct setup *setup)
+{
+    struct error why;
+    bool had_none = live->pipeline.stacks == NULL;
+    if (!stack_stage_prepare(&live->pipeline.stacks, setup->rules, NULL, &why)) {
+        log_warning("%s", why.message);
+    }
+    bool is_new = had_none && live->pipeline.stacks != NULL;
+    for (size_t i = 0; is_new && i < setup->coverage.session_count; i++) {
+        const struct session_subscription *wanted = &setup->coverage.sessions[i].subscription;
+        for (size_t at = 0; at < wanted->provider_count; at++) {
+            if (guid_equal(&wanted->providers[at].guid, &class_image)) {
+                live_source_ask_rundown(live->source, i, at);
+            }
+        }
+    }
+}
+
 static void commit_sessions(struct live *live, struct setup *setup)
 {
     live->coverage = &setup->coverage;
@@ -128,6 +164,7 @@ static void commit_sessions(struct live *live, struct setup *setup)
             live_source_ask_rundown(live->source, placement->session, placement->provider);
         }
     }
+    change_stacks(live, setup);
     live_source_commit(live->source, setup->catalog);
 }
 
@@ -141,6 +178,7 @@ static bool apply(struct live *live, struct setup *setup, struct engine_heritage
         return false;
     }
     await_source(live);
+    drain_stacks(live);
     bool ok = live_source_is_prepared(live->source, err) &&
               pipeline_change(&live->pipeline, setup, heritage, err);
     if (ok) {
@@ -217,6 +255,7 @@ bool live_run(const struct reloader_options *options, bool *is_complete, struct 
     live.coverage = &setup->coverage;
     /* The exporters come first: from then on Ctrl-C is caught, and leaves no session behind. */
     bool ok = pipeline_init(pipeline, setup, &pipeline_options, err) &&
+              stack_stage_prepare(&pipeline->stacks, setup->rules, NULL, err) &&
               open_sessions(&live, setup, err) && collect(&live, err);
     control_close(live.control);
     if (ok) {

@@ -108,6 +108,7 @@ bool pipeline_init(struct pipeline *pipeline, const struct setup *setup,
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
+    stack_stage_close(pipeline->stacks);
     exports_close(pipeline->exports, &pipeline->status.stats);
     span_batch_deinit(&pipeline->spans);
     log_batch_deinit(&pipeline->logs);
@@ -133,6 +134,7 @@ static struct snapshot *fill_snapshot(struct pipeline *pipeline, struct snapshot
     engine_collect(pipeline->engine, pipeline->now_ns, report.snapshot);
     self_metrics_add_sessions(&report, pipeline->source, pipeline->lag_ns);
     engine_report(pipeline->engine, report.start_unix_ns, report.snapshot);
+    stack_stage_report(pipeline->stacks, report.start_unix_ns, report.snapshot);
     self_metrics_add_exports(&report, &pipeline->status.stats);
     if (pipeline->options.reloader != NULL) {
         reloader_report(pipeline->options.reloader, &report);

@@ -8,6 +8,7 @@
 #include "runtime/exports.h"
 #include "runtime/flight.h"
 #include "runtime/reloader.h"
+#include "runtime/stack_stage.h"
 
 struct pipeline_options {
     bool is_live;
@@ -34,6 +35,7 @@ struct pipeline {
 
     /* The owner keeps these up to date. */
     const struct source *source;
+    struct stack_stage *stacks; /* NULL unless a rule reads stacks. The pipeline closes it. */
     struct timeline timeline;
     int64_t start_unix_ns;
     int64_t now_ns; /* Event time. */

@@ -24,6 +24,10 @@ static void reload_if_due(struct replay *replay)
     struct error why;
     if (setup != NULL && pipeline_change(&replay->pipeline, setup, &heritage, &why)) {
         reloader_accept(replay->reloader, &heritage);
+        if (!replay->is_finished &&
+            !stack_stage_prepare(&replay->pipeline.stacks, setup->rules, &replay->feed, &why)) {
+            log_warning("%s", why.message);
+        }
     } else if (setup != NULL) {
         reloader_refuse(replay->reloader, &why);
     }
@@ -75,6 +79,9 @@ static const struct event *handle_turn(struct replay *replay, const struct event
         }
         clock = event->clock;
         stamp = event->stamp;
+        if (pipeline->stacks != NULL) {
+            event = stack_stage_pass(pipeline->stacks, pipeline->setup->rules, event);
+        }
         engine_handle(pipeline->engine, event);
         event = feed_next(&replay->feed);
     }
@@ -116,7 +123,10 @@ static bool play(struct replay *replay, const struct replay_options *options,
                  struct replay_result *result, struct error *err)
 {
     struct pipeline *pipeline = &replay->pipeline;
-    if (options->speed == 0) {
+    if (!stack_stage_prepare(&pipeline->stacks, pipeline->setup->rules, &replay->feed, err)) {
+        return false;
+    }
+    if (options->speed == 0 && pipeline->stacks == NULL) {
         interest_add(pipeline->setup->rules, &replay->sieve);
         etl_source_sift(replay->feed.source, &replay->sieve);
     }

@@ -69,8 +69,8 @@ static bool hold(struct stack_delay *delay, const struct event *event)
 static bool is_due(const struct stack_delay *delay)
 {
     return delay->first != NULL &&
-           (delay->has_barrier || delay->is_draining || delay->bytes + delay->join.bytes >= MAX_BYTES ||
-            uv_hrtime() >= delay->first->due_ns);
+           (delay->has_barrier || delay->is_draining ||
+            delay->bytes + delay->join.bytes >= MAX_BYTES || uv_hrtime() >= delay->first->due_ns);
 }
 
 enum source_step stack_delay_next(struct stack_delay *delay, const struct event **event,

@@ -14,7 +14,8 @@ struct stack_delay {
     struct held_event *last;
     struct held_event *lent;
     size_t bytes;
-    bool is_draining; /* While the owner sets it, what is held is due, and the source is not read. */
+    bool
+        is_draining; /* While the owner sets it, what is held is due, and the source is not read. */
 
     /* A step that cannot be held. The source is left alone until the events before it are out. */
     bool has_barrier;

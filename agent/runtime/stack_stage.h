@@ -1,5 +1,6 @@
 /* stack_stage.h: stands between a source and the engine, and gives an event whose stack a rule
- * reads an EVENT_EXTENDED_STACK_TEXT item. A pipeline with no such rule has no stage. One thread. */
+ * reads an EVENT_EXTENDED_STACK_TEXT item. A pipeline with no such rule has no stage. One thread.
+ */
 #ifndef RUNTIME_STACK_STAGE_H
 #define RUNTIME_STACK_STAGE_H
 
@@ -9,8 +10,8 @@
 
 struct stack_stage;
 
-/* Call it before a ruleset runs. It opens or closes `*stage` as the rules need; a live one must have
- * been drained. `feed` is borrowed, and NULL for a live source. */
+/* Call it before a ruleset runs. It opens or closes `*stage` as the rules need; a live one must
+ * have been drained. `feed` is borrowed, and NULL for a live source. */
 bool stack_stage_prepare(struct stack_stage **stage, const struct ruleset *set,
                          const struct feed *feed, struct error *err);
 

@@ -75,6 +75,16 @@ def test_other_rules_pay_nothing(etwmeter, made, tmp_path):  # noqa: F811
     assert page.sum("n_total") == 1 and not page.rows("etwmeter_stack_faults_total")
 
 
+def test_a_pack_test_gives_a_stack(etwmeter, tmp_path):
+    pack = {"pack": "calls", **CALLS,
+            "metrics": [{"counter": "n", "from": "app/2", "if": "$stack == 'a.dll+0x1'"}],
+            "tests": [{"name": "stack", "expect": ["n 1"],
+                       "events": [{"from": "app/2", "$stack": "a.dll+0x1"}, {"from": "app/2"}]}]}
+    del pack["logs"]
+    (tmp_path / "calls.yaml").write_text(json.dumps(pack))
+    etwmeter("test", tmp_path / "calls.yaml")
+
+
 def test_live(host):
     host.register(APP)
     host.on("rundown", process(AT_START, 1000, "shop.exe"), image(AT_START, 0, KERNEL, "disk.sys"),

@@ -8,6 +8,7 @@ from exposition import replay
 from live_agent import APP, Agent, counting_app, write_config
 from made_stacks import AT_END, AT_START, KERNEL, LOAD, image, process, walk
 from test_dump import made  # noqa: F401
+from test_run_settings import allow
 
 FILE = {"file": {"path": "out.jsonl"}}
 DISK = {
@@ -92,8 +93,8 @@ def test_live(host):
     agent = Agent(host, CALLS, DISK, consumers=2, exporters=FILE)
     agent.wait_for("etwmeter_pack_up", 2)
     kernel, user = sorted(host.sessions().values(), key=lambda session: len(session["providers"]))
-    assert [list(hook) for hook in kernel["stacks"]] == [["DiskIo", 12]]
-    assert user["providers"][APP]["filters"]["stack_ids"]["ids"] == [2]
+    assert len(kernel["stacks"]) == 1 and kernel["flags"] & 0x5 == 0x5
+    assert user["providers"][APP]["filters"]["stack_ids"] == allow(2)
 
     stamp = host.emit(read_start(1))
     host.emit(walk(stamp, 1000, 1004, KERNEL + 1))

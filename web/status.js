@@ -24,7 +24,7 @@ class Status {
     return this.figures.values(`etwmeter.${name}`, key);
   }
 
-  // A second. Undefined at first, and across a restart.
+  // Per second. Undefined at first, and across a restart.
   rate(name, labels) {
     const growth = this.total(name, labels) - this.before?.total(name, labels);
     const seconds = (this.seenMs - this.before?.seenMs) / 1000;
@@ -50,6 +50,9 @@ function overview(status) {
       ["Memory", shown(status.total("memory.resident"), formatBytes)],
     ]),
     problems.length > 0 && notice(`Down: ${problems.join(", ")}. The agent's log says why.`),
+    status.total("config.last_reload.successful") === 0 &&
+      notice("The last reload failed, so older settings are in use. The agent's log says why."),
+    status.total("recorder.up") === 0 && notice("The flight recorder is down."),
     refusals > 0 && notice(`${plural(refusals, "allocation")} failed. See limits.memory.`),
   ];
 }
@@ -58,7 +61,7 @@ const card = (...args) => el("div.card", table(...args, Infinity));
 
 function sessions(status) {
   return card(
-    ["Session", "State", ">Events", ">A second", ">Lag", ">Buffers", ">Free", ">Written",
+    ["Session", "State", ">Events", ">Per second", ">Lag", ">Buffers", ">Free", ">Written",
      ">Events lost", ">Buffers lost", ">Dropped", ">Restarts"],
     status.values("session.up", "session"), (session) => {
       const of = (name) => status.total(name, {session});
@@ -77,7 +80,7 @@ function packs(status) {
   const events = (pack) => status.total("pack.events", {pack});
   const names = descending(status.values("pack.up", "pack"), events);
   return card(
-    ["Pack", "State", ">Events", "", ">A second", ">Series", ">Open spans", ">Unreadable"], names,
+    ["Pack", "State", ">Events", "", ">Per second", ">Series", ">Open spans", ">Unreadable"], names,
     (pack) => [
       pack, badge(status.total("pack.up", {pack}), "up", "down"), shown(events(pack)),
       meter(events(pack) / (events(names[0]) || 1)),
@@ -101,6 +104,9 @@ function exporters(status) {
     el("p.card", el("a", {href: "metrics"}, "/metrics"), " and the other routes have had ",
        `${plural(status.total("http.requests"), "request")}, and ended `,
        `${plural(status.total("http.connections_dropped"), "connection")} early.`),
+    status.total("recorder.kept") !== undefined && el("p.card",
+      `The flight recorder keeps ${plural(status.total("recorder.kept"), "capture")}, in `,
+      `${formatBytes(status.total("recorder.disk_usage"))}.`),
     rows.length > 0 && card(["Queue", ">Accepted", ">Delivered", ">Queued", ">On disk", ">Retries",
                              ">Rejected", ">Dropped"], rows, (row) => row),
   ];

@@ -13,9 +13,9 @@ def main():
         for command in (
             [BUILD / "demo_trace", "demo.etl"],
             [BUILD / "etwmeter", "report", "demo.etl", "-o", "report.html"],
-            ["chromium", "--headless=new", "--no-sandbox", "--hide-scrollbars",
+            ["chromium", "--headless=new", "--no-sandbox", "--hide-scrollbars", "--disable-lcd-text",
              "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server",
-             f"--user-data-dir={folder}/profile", "--window-size=1200,1890",
+             f"--user-data-dir={folder}/profile", "--window-size=1200,1815",
              f"--screenshot={ROOT}/docs/report.png", "report.html"],
         ):
             subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)

@@ -166,7 +166,7 @@ def test_shipped_files_pass_check(etwmeter):
 
 
 def test_examples_in_the_manual_pass_check(etwmeter, tmp_path):
-    pages = [ROOT / "README.md", *(ROOT / "docs").iterdir()]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     packs = [
         text
         for page in pages

@@ -3,6 +3,7 @@
 import pytest
 
 from exposition import replay
+from live_agent import HTTP, Agent, counting
 from processes import ROOT
 
 
@@ -99,3 +100,13 @@ def test_a_configuration_given_as_a_pack_is_not_quoted(etwmeter, tmp_path, comma
     done = etwmeter(command, "--pack", tmp_path / "c.yaml", expect=2)
     assert "give it with --config" in done.stdout + done.stderr
     assert "hunter2" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("exporters, ids", [({}, [2]), ({"file": {"path": "out.jsonl"}}, [2, 12])])
+def test_the_events_of_a_log_are_asked_for_only_if_it_is_exported(host, exporters, ids):
+    host.register(HTTP)
+    rules = counting("Microsoft-Windows-HttpService", "2")
+    rules["logs"] = [{"log": "l", "from": "p/12"}]
+    agent = Agent(host, rules, exporters=exporters)
+    assert host.sessions()["etwmeter"]["providers"][HTTP]["filters"]["event_ids"]["ids"] == ids
+    assert ("the logs of pack pack0 are off" in agent.stop()) == (not exporters)

@@ -13,6 +13,7 @@ exporters:
     endpoint: ${env:BACKEND_URL}
     # Each signal's queue is bounded. While it is full, agents are told to retry, and keep their
     # data in their own queues. It is in memory, so a Collector that is killed loses what it holds.
+    # A backlog is sent several requests at once, so the backend must take samples out of order.
     sending_queue:
       sizer: bytes
       queue_size: 268435456

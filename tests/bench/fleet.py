@@ -14,7 +14,7 @@ from pathlib import Path
 import fleet_rig as rig
 from backends import Collector, connect, json_listener
 from exposition import Page
-from otlp_json import attributes, pack_points, printed_points
+from otlp_json import KINDS, attributes, pack_points, printed_points
 from processes import ROOT, Background, run
 from results import Figure, benchmark
 
@@ -85,10 +85,18 @@ def check_collector(forwarded, names, alone, requests):
     def sender(item):
         return attributes(item["resource"])["service.instance.id"]
 
+    def newest_time(export):
+        return max(int(point["timeUnixNano"]) for scope in export["scopeMetrics"]
+                   for metric in scope["metrics"] for kind in KINDS
+                   for point in metric.get(kind, {}).get("dataPoints", []))
+
+    # The Collector sends several requests at once, so they arrive in any order.
+    arrived = [each for request in forwarded for each in request.get("resourceMetrics", [])]
+    exports = sorted(arrived, key=newest_time)
+
     def points_of(name):
-        return pack_points(Collector(None, [
-            {"resourceMetrics": [each]} for request in forwarded
-            for each in request.get("resourceMetrics", []) if sender(each) == name]))
+        own = [each for each in exports if sender(each) == name]
+        return pack_points(Collector(None, [{"resourceMetrics": own}]))
 
     # printed_points takes this gauge for the count of a histogram.
     processors = frozenset(), alone.sum("system_cpu_logical_count")

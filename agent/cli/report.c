@@ -42,15 +42,16 @@ static bool write_stacks(const struct feed *feed, struct catalog *catalog, struc
     return true;
 }
 
-static bool write_page(struct setup *setup, struct feed *feed, const char *path, struct error *err)
+static bool write_page(struct setup *setup, struct feed *feed, const char *first_trace,
+                       const char *path, struct error *err)
 {
     static const char *const parts[] = {"charts.css", "flame.css", "figures.js", "charts.js",
                                         "flame.js",   "report.js", NULL};
     struct buffer data = {0};
     struct buffer text = {0};
     buffer_append_char(&data, '{');
-    bool ok =
-        report_measure(setup, feed, &data, err) && write_stacks(feed, setup->catalog, &data, err);
+    bool ok = report_measure(setup, feed, first_trace, &data, err) &&
+              write_stacks(feed, setup->catalog, &data, err);
     if (ok) {
         buffer_append_char(&data, '}');
         page_write(&(struct page){.parts = parts}, &data, &text);
@@ -72,7 +73,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     choose_packs(&config, &invocation->config);
     bool ok = setup_init(&setup, &config, SETUP_FOR_REPLAY, err) &&
               feed_open(&feed, invocation->files, invocation->file_count, err) &&
-              write_page(&setup, &feed, path, err);
+              write_page(&setup, &feed, invocation->files[0], path, err);
     enum exit_code code = feed.damage_count > 0 ? EXIT_CODE_INCOMPLETE : EXIT_CODE_DONE;
     feed_close(&feed);
     setup_deinit(&setup);

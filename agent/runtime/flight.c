@@ -32,10 +32,10 @@ struct job {
 
 struct flight {
     /* The engine's thread alone. */
-    bool is_on;
     int64_t interval_ns;
-    char granted[FLIGHT_PATH_SIZE];
     uv_thread_t thread;
+    char granted[FLIGHT_PATH_SIZE];
+    bool is_on;
     bool has_thread;
 
     /* Under the mutex, which is never held across a call that can block. */
@@ -57,10 +57,10 @@ struct flight {
     char answer[FLIGHT_PATH_SIZE + sizeof(struct error)];
 
     /* The recorder's thread alone. */
-    struct flight_plan *plan;
-    struct flight_rings rings;
     bool has_folder;
     bool has_warned;
+    struct flight_plan *plan;
+    struct flight_rings rings;
 };
 
 /* The recorder's thread. */

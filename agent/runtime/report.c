@@ -6,6 +6,7 @@
 #include "rules/engine.h"
 #include "rules/program.h"
 #include "runtime/activity.h"
+#include "runtime/rundown.h"
 #include "runtime/self_metrics.h"
 
 enum { MIN_TOP = 500, MIN_SERIES_OF_METRIC = 5000, MIN_SERIES = 200000 };
@@ -54,11 +55,13 @@ static bool create_engine(struct report *report, struct error *err)
     return report->engine != NULL;
 }
 
-static bool read_events(struct report *report, struct error *err)
+static bool read_events(struct report *report, const char *first_path, struct error *err)
 {
     struct feed *feed = report->feed;
     size_t count = 0;
-    for (const struct event *event = feed_next(feed); event != NULL; event = feed_next(feed)) {
+    const struct event *event = feed_next(feed);
+    rundown_prime(report->engine, first_path, event);
+    for (; event != NULL; event = feed_next(feed)) {
         engine_handle(report->engine, event);
         activity_add(&report->activity, event->provider, event_time(event));
         if (++count % FEED_EVENTS_PER_TURN == 0) {
@@ -119,7 +122,8 @@ static bool write_figures(struct report *report, struct buffer *out, struct erro
     return true;
 }
 
-bool report_measure(struct setup *setup, struct feed *feed, struct buffer *out, struct error *err)
+bool report_measure(struct setup *setup, struct feed *feed, const char *first_path,
+                    struct buffer *out, struct error *err)
 {
     struct report *report = mem_zalloc(sizeof *report);
     if (report == NULL) {
@@ -127,8 +131,8 @@ bool report_measure(struct setup *setup, struct feed *feed, struct buffer *out, 
     }
     report->setup = setup;
     report->feed = feed;
-    bool ok =
-        create_engine(report, err) && read_events(report, err) && write_figures(report, out, err);
+    bool ok = create_engine(report, err) && read_events(report, first_path, err) &&
+              write_figures(report, out, err);
     engine_destroy(report->engine);
     mem_free(report);
     return ok;

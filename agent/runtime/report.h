@@ -7,6 +7,7 @@
 
 /* Reads the feed to its end, and appends the JSON members "activity", "packs", "metrics" and
  * "spans". It changes the metrics of `setup` so that they keep more detail. */
-bool report_measure(struct setup *setup, struct feed *feed, struct buffer *out, struct error *err);
+bool report_measure(struct setup *setup, struct feed *feed, const char *first_path,
+                    struct buffer *out, struct error *err);
 
 #endif

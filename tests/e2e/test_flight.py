@@ -35,9 +35,10 @@ def start(host, *packs, recorder=None, **options):
 
 
 def request(host, number):
-    """Its first and last event. The first has a request id, a connection id and an empty address."""
+    """Its first and last event. The first has a request id, a connection id and no address."""
     activity = str(uuid.UUID(int=number))
-    return (host.event(HTTP, 1, struct.pack("<QQI", number, 1, 0), keywords=0x102, related=activity),
+    receipt = struct.pack("<QQI", number, 1, 0)
+    return (host.event(HTTP, 1, receipt, keywords=0x102, related=activity),
             host.event(HTTP, 12, struct.pack("<QH", number, 200), keywords=0x6, activity=activity))
 
 

@@ -55,6 +55,9 @@ static void report_refusal(const struct exam *exam, uint32_t holder, const struc
     if (!is_held) {
         verdicts_fail(exam->verdicts, is_forbidden ? &port_forbidden : &port_unusable, "%s",
                       err->message);
+    } else if (exam->is_for_service && exam->agent_pid != 0 && holder == 0) {
+        verdicts_pass(exam->verdicts, CHECK_PORT, "%s is in use, presumably by the running agent",
+                      exam->setup->prometheus.listen);
     } else if (exam->has_agent && (holder == 0 || exam->agent_pid == 0)) {
         verdicts_warn(exam->verdicts, &port_holder_unknown, "%s", err->message);
     } else if (holder != 0) {

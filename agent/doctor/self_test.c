@@ -75,7 +75,8 @@ static bool open_source(struct self_test *test, struct error *err)
         .sessions = &test->session, .session_count = 1, .reorder_ns = REORDER_NS};
     test->source = live_source_open(&options, test->catalog, err);
     return test->source != NULL &&
-           (live_source_provider_works(test->source, 0, 0) ||
+           ((live_source_provider_works(test->source, 0, 0) &&
+             live_source_provider_works(test->source, 0, 1)) ||
             error_set(err, ERROR_KIND_IO, "the doctor's own provider cannot be enabled"));
 }
 

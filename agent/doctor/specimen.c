@@ -8,7 +8,9 @@
 #include "etw/writer.h"
 #include "schema/catalog.h"
 
+/* A pack selects a provider's events by id or by name, never both, so each form has its own. */
 #define PROVIDER "Etwmeter-Doctor"
+#define TRACELOGGING_PROVIDER PROVIDER "-TraceLogging"
 
 /* Stamps of different CPUs may differ a little, and the wall clock may be corrected meanwhile. */
 #define DURATION_SLACK_NS (5 * NS_PER_MS)
@@ -20,19 +22,21 @@ enum { IN_TYPE_UTF16 = 1, IN_TYPE_U32 = 8 };
 /* config/schemas/doctor.yaml describes the events 1 and 2. */
 const char specimen_pack[] =
     "pack: doctor\n"
-    "providers: {p: {name: " PROVIDER ", level: 4, any: 1}}\n"
+    "providers:\n"
+    "  p: {name: " PROVIDER ", level: 4, any: 1}\n"
+    "  t: {name: " TRACELOGGING_PROVIDER ", level: 4, any: 1}\n"
     "spans:\n"
     "  manifest:\n"
     "    start: {from: p/1, set: {token: Token}}\n"
     "    stop: {from: p/2}\n"
     "    trace: {name: token}\n"
     "  tracelogging:\n"
-    "    start: {from: p/Begin, set: {token: Token}}\n"
-    "    stop: {from: p/End}\n"
+    "    start: {from: t/Begin, set: {token: Token}}\n"
+    "    stop: {from: t/End}\n"
     "    trace: {name: token}\n"
     "metrics:\n"
     "  - {counter: manifest, from: p/1-2, value: Amount, labels: {token: Token}}\n"
-    "  - {counter: tracelogging, from: [p/Begin, p/End], value: Amount, labels: {token: Token}}\n";
+    "  - {counter: tracelogging, from: [t/Begin, t/End], value: Amount, labels: {token: Token}}\n";
 
 /* Of each form's span and counter. */
 static const char *const rule_names[SPECIMEN_FORMS] = {"manifest", "tracelogging"};
@@ -43,8 +47,8 @@ static const uint32_t amounts[SPECIMEN_FORMS][2] = {{70001, 20}, {300, 4000}};
 /* Its size, which counts itself, and the name. */
 static const struct {
     uint16_t size;
-    char name[sizeof PROVIDER];
-} traits = {sizeof(uint16_t) + sizeof PROVIDER, PROVIDER};
+    char name[sizeof TRACELOGGING_PROVIDER];
+} traits = {sizeof(uint16_t) + sizeof TRACELOGGING_PROVIDER, TRACELOGGING_PROVIDER};
 
 static bool check_code(uint32_t code, const char *call, struct error *err)
 {
@@ -57,16 +61,25 @@ bool specimen_open(struct specimen *specimen, struct error *err)
     struct hash_key key = hash_random_key();
     (void)snprintf(specimen->token, sizeof specimen->token, "%016" PRIx64,
                    hash_bytes(&key, PROVIDER, sizeof PROVIDER));
-    struct guid provider = catalog_guid_from_name(PROVIDER);
-    return check_code(writer_register(&provider, &specimen->handle), "EventRegister", err) &&
-           check_code(writer_set_traits(specimen->handle, &traits, traits.size),
-                      "EventSetInformation", err);
+    static const char *const names[SPECIMEN_FORMS] = {PROVIDER, TRACELOGGING_PROVIDER};
+    for (size_t form = 0; form < SPECIMEN_FORMS; form++) {
+        struct guid provider = catalog_guid_from_name(names[form]);
+        if (!check_code(writer_register(&provider, &specimen->handles[form]), "EventRegister",
+                        err)) {
+            return false;
+        }
+    }
+    return check_code(
+        writer_set_traits(specimen->handles[SPECIMEN_TRACELOGGING], &traits, traits.size),
+        "EventSetInformation", err);
 }
 
 void specimen_close(struct specimen *specimen)
 {
-    if (specimen->handle != 0) {
-        writer_unregister(specimen->handle);
+    for (size_t form = 0; form < SPECIMEN_FORMS; form++) {
+        if (specimen->handles[form] != 0) {
+            writer_unregister(specimen->handles[form]);
+        }
     }
 }
 
@@ -106,7 +119,7 @@ static bool write_event(const struct specimen *specimen, enum specimen_form form
         .keywords = KEYWORD,
     };
     size_t first = is_manifest ? 2 : 0;
-    return check_code(writer_write(specimen->handle, &descriptor, &activity, parts + first,
+    return check_code(writer_write(specimen->handles[form], &descriptor, &activity, parts + first,
                                    COUNT_OF(parts) - first),
                       "EventWriteTransfer", err);
 }

@@ -1,5 +1,5 @@
-/* specimen.h: the events that the doctor writes through its own provider, the pack that reads them,
- * and what must come of them. */
+/* specimen.h: the events that the doctor writes through its own providers, the pack that reads
+ * them, and what must come of them. */
 #ifndef DOCTOR_SPECIMEN_H
 #define DOCTOR_SPECIMEN_H
 
@@ -14,8 +14,8 @@ extern const char specimen_pack[];
 
 /* A start and a stop event in each form. */
 struct specimen {
-    uint64_t handle;
-    char token[SPECIMEN_TOKEN_LENGTH + 1]; /* Random: any process can write as this provider. */
+    uint64_t handles[SPECIMEN_FORMS];
+    char token[SPECIMEN_TOKEN_LENGTH + 1]; /* Random: any process can write as these providers. */
     struct specimen_timing {
         int64_t start_unix_ns;
         int64_t shortest_ns; /* Each event was stamped between two readings of the clock. */
@@ -23,7 +23,7 @@ struct specimen {
     } timings[SPECIMEN_FORMS];
 };
 
-/* Registers the provider. Close a zeroed specimen, and after a failure, too. */
+/* Registers the providers. Close a zeroed specimen, and after a failure, too. */
 bool specimen_open(struct specimen *specimen, struct error *err);
 void specimen_close(struct specimen *specimen);
 

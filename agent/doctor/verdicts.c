@@ -142,8 +142,10 @@ static void write_system(struct buffer *out)
     uv_utsname_t name = {0};
     char raw[sizeof name];
     char system[sizeof name];
-    (void)uv_os_uname(&name);
-    (void)snprintf(raw, sizeof raw, "%s %s %s", name.sysname, name.release, name.machine);
+    (void)uv_os_uname(&name); /* On Windows, `version` is the name of the product. */
+    (void)snprintf(raw, sizeof raw, "%s %s %s",
+                   text_starts_with(name.version, "Windows") ? name.version : name.sysname,
+                   name.release, name.machine);
     clean(raw, system, sizeof system);
     json_append_string(out, system);
 }

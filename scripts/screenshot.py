@@ -13,8 +13,8 @@ def main():
         for command in (
             [BUILD / "demo_trace", "demo.etl"],
             [BUILD / "etwmeter", "report", "demo.etl", "-o", "report.html"],
-            ["chromium", "--headless=new", "--no-sandbox", "--hide-scrollbars", "--disable-lcd-text",
-             "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server",
+            ["chromium", "--headless=new", "--no-sandbox", "--hide-scrollbars",
+             "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-lcd-text",
              f"--user-data-dir={folder}/profile", "--window-size=1200,1815",
              f"--screenshot={ROOT}/docs/report.png", "report.html"],
         ):

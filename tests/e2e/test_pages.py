@@ -173,7 +173,7 @@ def events_of(etwmeter, path):
 def test_a_users_pack_gets_its_charts(report, browser, demo_trace, demo_totals, tmp_path):
     (tmp_path / "shop.yaml").write_text(SHOP)
     report(demo_trace, "--pack", tmp_path / "shop.yaml")
-    assert browser.texts("h2") == ["Overview", "Latency", "shop", "Files"]
+    assert browser.texts("h2") == ["Overview", "Latency", "CPU stacks", "shop", "Files"]
     assert browser.texts("#pack-shop > p") == ["<i>Ours</i>"]
     assert amount(browser.terms("#pack-shop")["Count"]) == demo_totals["checkouts"]
     assert {row[0] for row in browser.rows(".wide")} == {"card", "wallet", "invoice"}
@@ -187,7 +187,8 @@ def test_markup_shows_as_text(report, browser, marked_up_trace):
     assert browser.texts("h1") == [marked_up_trace.name]
     assert "<img src=x >" in bars(browser, "#processes")
     assert {"/</script>", "/<!--"} <= set(browser.texts("#spans bdi"))
-    assert browser.find("img, b") == [] and len(browser.find("script")) == 2
+    assert any(text.startswith("<img src=x >") for text in browser.texts(".flame-frame"))
+    assert browser.find("img, h1 *, td b") == [] and len(browser.find("script")) == 2
 
 
 def test_the_policy_refuses_markup_and_requests(report, browser, demo_trace):

@@ -42,8 +42,8 @@ def test_frames_have_modules_and_methods(etwmeter, trace):
 
 def test_other_events_count_once_each(etwmeter, trace, expected):
     disk = "3d6fa8d4-fe05-11d0-9dda-00c04fd7ba7c"
-    [count] = [row[-1] for row in expected(WIN8)["per_event"]["counts"]
-               if row[0] == disk and row[2] == 12]
+    [count] = [row["count"] for row in expected(WIN8)["per_event"]["counts"]
+               if row["provider"] == disk and row["opcode"] == 12]
     stacks = folded(etwmeter, trace(WIN8), "--event", "readinit")
     assert sum(stacks.values()) == count
     assert folded(etwmeter, trace(WIN8), "--provider", "kernel/DiskIo", "--id", "12") == stacks
@@ -95,7 +95,7 @@ def test_a_name_forges_no_frame_line_or_count(etwmeter, hostile):
 
 def test_nothing_to_count_fails_and_spares_the_output(etwmeter, trace, tmp_path):
     (tmp_path / "out").write_text("kept")
-    done = etwmeter("profile", trace("tracelogging-dotnet-win11"), "--event", "none",
+    done = etwmeter("profile", trace("tracelogging-dotnet-win11"), "--event", "absent",
                     "-o", tmp_path / "out", expect=1)
     assert "no such events; --event can choose among those with stacks: " in done.stderr
     assert (tmp_path / "out").read_text() == "kept"

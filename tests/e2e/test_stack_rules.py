@@ -79,7 +79,7 @@ def test_other_rules_pay_nothing(etwmeter, made, tmp_path):  # noqa: F811
 def test_a_pack_test_gives_a_stack(etwmeter, tmp_path):
     pack = {"pack": "calls", **CALLS,
             "metrics": [{"counter": "n", "from": "app/2", "if": "$stack == 'a.dll+0x1'"}],
-            "tests": [{"name": "stack", "expect": ["n 1"],
+            "tests": [{"name": "stack", "expect": ["n_total 1"],
                        "events": [{"from": "app/2", "$stack": "a.dll+0x1"}, {"from": "app/2"}]}]}
     del pack["logs"]
     (tmp_path / "calls.yaml").write_text(json.dumps(pack))

@@ -92,7 +92,7 @@ function drawFlame(element, profile) {
       type: "button", tabindex: -1, "aria-label": `${node.name}, ${amount(node.total)}`,
       title: `${node.name}\n${amount(node.total)}`,
       style: {left: `${100 * left}%`, width: `${100 * width}%`, top: `${node.depth * ROW_PIXELS}px`},
-      onclick: () => zoom(node), onmouseenter: () => describe(node),
+      onclick: () => zoom(node), onmousemove: () => describe(node),
     }, width * drawnWidth >= LABEL_PIXELS && el("span", node.name));
     button.classList.toggle("flame-match", node.matches);
     button.classList.toggle("flame-above", node.depth < zoomed.depth);

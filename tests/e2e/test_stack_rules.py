@@ -56,7 +56,7 @@ def test_a_long_stack_is_cut_between_frames(etwmeter, made, tmp_path):  # noqa: 
     page = replay(etwmeter, path, *write_config(tmp_path, pack, exporters=FILE))
     text = "shop.exe+0x10\n" * (2045 // 14) + "..."
     assert logged(tmp_path) == [text]
-    assert page.sum("n_total", s=text[:256]) == 1
+    assert page.sum("n_total", s=text[:256].replace("\n", "\\n")) == 1
 
 
 def test_each_stack_of_a_real_trace_is_found(etwmeter, trace, expected, tmp_path):

@@ -274,9 +274,10 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
     for (size_t flag = 0; flag < FLAG_COUNT; flag++) {
         invocation->values[flag] = invocation_value(invocation, specs[flag].name, 0);
     }
+    /* `run` reads its configuration again, and would warn of the environment twice. */
+    bool takes_otlp = (command->flags & FLAG_BIT(FLAG_OTLP)) != 0 && command != &run_command;
     return check_operands(command, invocation, err) && check_format(command, invocation, err) &&
-           (build_config(invocation, (command->flags & FLAG_BIT(FLAG_OTLP)) != 0,
-                         &invocation->config, err) ||
+           (build_config(invocation, takes_otlp, &invocation->config, err) ||
             invocation->findings.is_cut) &&
            check_output(command, invocation, err);
 }

@@ -25,8 +25,8 @@ struct reloader {
     struct reloader_options options;
     uv_thread_t thread;
     bool has_thread;
-    struct wakeup wakeup;
     atomic_bool should_stop;
+    struct wakeup wakeup;
     _Atomic uint64_t requests;
     struct watch watch; /* The loading thread's. */
 
@@ -41,9 +41,9 @@ struct reloader {
     uint64_t answered_request;
     uint64_t applied;
     uint64_t refused;
-    bool is_successful;
     int64_t success_unix_ns;
     int64_t outcome_unix_ns;
+    bool is_successful;
     char outcome[sizeof(struct error) + 64];
 };
 

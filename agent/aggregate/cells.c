@@ -17,15 +17,15 @@ struct cells *cells_create(struct pool *pool, const struct value *values, size_t
     cells->bytes = bytes;
     uint8_t *next = (uint8_t *)&cells->values[count];
     for (size_t i = 0; i < count; i++) {
-        struct value value = carried_form(values[i]);
-        if (value.length > 0) {
-            memcpy(next, value.bytes, value.length);
+        struct value *value = &cells->values[i];
+        *value = values[i];
+        if (value->length > 0) {
+            *value = carried_form(*value);
+            value->bytes = memcpy(next, value->bytes, value->length);
+            next += value->length;
+        } else if (value->type == VALUE_STR) {
+            value->text = "";
         }
-        if (value_has_bytes(value)) {
-            value.bytes = next;
-            next += value.length;
-        }
-        cells->values[i] = value;
     }
     return cells;
 }

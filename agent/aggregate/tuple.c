@@ -2,50 +2,48 @@
 
 #include <string.h>
 
+#include "base/compiler.h"
 #include "base/hash.h"
-#include "base/utf.h"
 
 /* A value is a byte with its type and these flags. A number follows as 8 bytes; other data as a
  * length, a port and the bytes. */
 enum { TYPE_MASK = 0x0F, FLAG_NEGATIVE = 0x10, FLAG_HASH_FOLLOWS = 0x20 };
 
-struct value stored_form(struct value value)
+static inline uint8_t *put(uint8_t *next, const void *bytes, size_t count)
 {
-    if (value.type == VALUE_STR && value.length > STORED_TEXT_MAX_BYTES) {
-        value.length = (uint32_t)utf8_cut(value.text, value.length, STORED_TEXT_MAX_BYTES);
-    }
-    return value;
+    memcpy(next, bytes, count);
+    return next + count;
 }
 
-struct value carried_form(struct value value)
+static inline uint8_t *put_data(uint8_t *next, struct value value, size_t length)
 {
-    return value.type == VALUE_STR && value.is_long ? value : stored_form(value);
+    next = put(next, &(uint16_t){(uint16_t)length}, sizeof(uint16_t));
+    next = put(next, &value.port, sizeof(uint16_t));
+    return length == 0 ? next : put(next, value.bytes, length);
 }
 
-static void put(struct tuple *tuple, const void *bytes, size_t count)
+NOT_INLINED static uint8_t *put_long_text(uint8_t *next, struct value value)
 {
-    memcpy(tuple->bytes + tuple->length, bytes, count);
-    tuple->length += count;
+    uint64_t hash = hash_bytes(&(struct hash_key){0}, value.bytes, value.length);
+    next[-1] |= FLAG_HASH_FOLLOWS;
+    return put(put_data(next, value, stored_form(value).length), &hash, sizeof hash);
 }
 
 void tuple_append(struct tuple *tuple, struct value value)
 {
-    uint8_t *tag = &tuple->bytes[tuple->length++];
-    *tag = (uint8_t)(value.type | (value.type == VALUE_INT && value.negative ? FLAG_NEGATIVE : 0));
-    if (!value_has_bytes(value)) {
-        put(tuple, &value.u, value.type == VALUE_NULL ? 0 : sizeof value.u);
-        return;
+    uint8_t *next = tuple->bytes + tuple->length;
+    *next++ =
+        (uint8_t)(value.type | (value.type == VALUE_INT && value.negative ? FLAG_NEGATIVE : 0));
+    if (value.type == VALUE_GUID) {
+        next = put_data(next, value, 16); /* A fixed size needs no call. */
+    } else if (!value_has_bytes(value)) {
+        next = value.type == VALUE_NULL ? next : put(next, &value.u, sizeof value.u);
+    } else if (value.length <= STORED_TEXT_MAX_BYTES) {
+        next = put_data(next, value, value.length);
+    } else {
+        next = put_long_text(next, value);
     }
-    uint16_t head[2] = {(uint16_t)stored_form(value).length, value.port};
-    put(tuple, head, sizeof head);
-    if (head[0] > 0) {
-        put(tuple, value.bytes, head[0]);
-    }
-    if (head[0] < value.length) {
-        uint64_t hash = hash_bytes(&(struct hash_key){0}, value.bytes, value.length);
-        *tag |= FLAG_HASH_FOLLOWS;
-        put(tuple, &hash, sizeof hash);
-    }
+    tuple->length = (size_t)(next - tuple->bytes);
 }
 
 void tuple_encode(struct tuple *tuple, const struct value *values, size_t count)

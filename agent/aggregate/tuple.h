@@ -2,6 +2,7 @@
 #ifndef AGGREGATE_TUPLE_H
 #define AGGREGATE_TUPLE_H
 
+#include "base/utf.h"
 #include "base/value.h"
 
 enum {
@@ -24,9 +25,18 @@ void tuple_append(struct tuple *tuple, struct value value);
 const uint8_t *tuple_decode(const uint8_t *bytes, struct value *value);
 
 /* The value, with text cut to the stored length. */
-struct value stored_form(struct value value);
+static inline struct value stored_form(struct value value)
+{
+    /* Nothing but text is that long. */
+    return value.length <= STORED_TEXT_MAX_BYTES
+               ? value
+               : value_str(value.text, utf8_cut(value.text, value.length, STORED_TEXT_MAX_BYTES));
+}
 
 /* The same for a cell or an attribute, where long text stays whole. */
-struct value carried_form(struct value value);
+static inline struct value carried_form(struct value value)
+{
+    return value.length <= STORED_TEXT_MAX_BYTES || value.is_long ? value : stored_form(value);
+}
 
 #endif

@@ -6,6 +6,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For a rare path, so that the common one beside it does not pay for its registers and stack. */
+#define NOT_INLINED __attribute__((noinline))
+
 #if defined(__MINGW32__)
 #define PRINTF_LIKE(text, first) __attribute__((format(__MINGW_PRINTF_FORMAT, text, first)))
 #elif defined(__GNUC__)

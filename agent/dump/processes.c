@@ -162,7 +162,7 @@ static uint32_t find_process(struct process_choice *choice, const struct event *
                              const struct schema *schema)
 {
     char text[MAX_PATH_BYTES];
-    struct value values[ROLE_COUNT] = {{0}};
+    struct value values[ROLE_COUNT] = {0};
     if (schema != NULL &&
         (event->kind == EVENT_KIND_CLASSIC || guid_equal(event->provider, &kernel_process) ||
          guid_equal(event->provider, &kernel_network))) {

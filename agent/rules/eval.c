@@ -5,12 +5,14 @@
 #include "rules/operators.h"
 #include "schema/sid.h"
 
-static bool is_true(struct value value)
+static inline struct value evaluate(struct eval *eval, const struct expr *expr);
+
+static inline bool is_true(struct value value)
 {
     return value.type == VALUE_BOOL && value.u != 0;
 }
 
-static struct value read_field(struct eval *eval, size_t index)
+NOT_INLINED static struct value read_field(struct eval *eval, size_t index)
 {
     int source = eval->source_of[index];
     if (source < 0) {
@@ -35,7 +37,7 @@ static struct value id_or_null(uint32_t id)
     return id == EVENT_NO_ID ? value_null() : value_uint(id);
 }
 
-static struct value guid_or_null(const void *guid)
+static inline struct value guid_or_null(const void *guid)
 {
     return guid == NULL || guid_is_zero(guid) ? value_null() : value_guid(guid);
 }
@@ -50,7 +52,8 @@ static struct value stack_value(struct cursor data)
     return stack;
 }
 
-static struct value read_extended(const struct event *event, uint16_t type, struct scratch *scratch)
+NOT_INLINED static struct value read_extended(const struct event *event, uint16_t type,
+                                              struct scratch *scratch)
 {
     enum { CONTAINER_ID_BYTES = GUID_TEXT_SIZE - 1 };
     struct cursor data;
@@ -117,7 +120,7 @@ static struct value read_event_header(const struct event *event, enum header hea
     }
 }
 
-static struct value read_header(struct eval *eval, enum header header)
+NOT_INLINED static struct value read_header(struct eval *eval, enum header header)
 {
     const struct subject *subject = &eval->subject;
     switch (header) {
@@ -135,7 +138,7 @@ static struct value read_header(struct eval *eval, enum header header)
     }
 }
 
-static struct value read_table(struct eval *eval, const struct expr *expr)
+NOT_INLINED static struct value read_table(struct eval *eval, const struct expr *expr)
 {
     struct tuple key;
     const struct value *row =
@@ -165,18 +168,20 @@ static struct value read_map(const struct constant_map *map, struct value key)
 static bool read_argument(struct eval *eval, const struct expr *argument, unsigned accepts,
                           struct value *value)
 {
-    *value = eval_value(eval, argument);
+    *value = evaluate(eval, argument);
     return (TYPE_BIT(value->type) & accepts) != 0;
 }
 
-static struct value run_call(struct eval *eval, const struct expr *expr)
+NOT_INLINED static struct value run_call(struct eval *eval, const struct expr *expr)
 {
     const struct function *function = expr->function;
     const struct event *event = eval->subject.event;
     if (event == NULL && function->form == FUNCTION_NEEDS_EVENT) {
         return value_null();
     }
-    struct call call = {.scratch = &eval->scratch, .event = event};
+    struct call call;
+    call.scratch = &eval->scratch;
+    call.event = event;
     const struct expr *last = expr->args[expr->count - 1];
     bool has_list = last->kind == EXPR_LIST;
     for (size_t i = 0; i < expr->count - has_list; i++) {
@@ -193,19 +198,20 @@ static struct value run_call(struct eval *eval, const struct expr *expr)
     return has_list ? value_bool(false) : function->run(&call);
 }
 
-static struct value run_in(struct eval *eval, struct value wanted, const struct expr *list)
+NOT_INLINED static struct value run_in(struct eval *eval, struct value wanted,
+                                       const struct expr *list)
 {
     for (size_t i = 0; wanted.type != VALUE_NULL && i < list->count; i++) {
-        if (value_compare(wanted, eval_value(eval, list->args[i])) == 0) {
+        if (value_equals(wanted, evaluate(eval, list->args[i]))) {
             return value_bool(true);
         }
     }
     return wanted.type == VALUE_NULL ? wanted : value_bool(false);
 }
 
-static struct value run_operator(struct eval *eval, const struct expr *expr)
+NOT_INLINED static struct value run_operator(struct eval *eval, const struct expr *expr)
 {
-    struct value left = eval_value(eval, expr->args[0]);
+    struct value left = evaluate(eval, expr->args[0]);
     const struct expr *right = expr->args[expr->count - 1];
     switch (expr->kind) {
     case EXPR_MAP:
@@ -213,9 +219,9 @@ static struct value run_operator(struct eval *eval, const struct expr *expr)
     case EXPR_NOT:
         return left.type == VALUE_BOOL ? value_bool(left.u == 0) : value_null();
     case EXPR_CHOICE:
-        return eval_value(eval, is_true(left) ? expr->args[1] : right);
+        return evaluate(eval, is_true(left) ? expr->args[1] : right);
     case EXPR_COALESCE:
-        return left.type != VALUE_NULL ? left : eval_value(eval, right);
+        return left.type != VALUE_NULL ? left : evaluate(eval, right);
     case EXPR_OR:
         return value_bool(is_true(left) || eval_condition(eval, right));
     case EXPR_AND:
@@ -224,19 +230,18 @@ static struct value run_operator(struct eval *eval, const struct expr *expr)
         return run_in(eval, left, right);
     case EXPR_EQUAL:
     case EXPR_UNEQUAL:
-        return value_bool((value_compare(left, eval_value(eval, right)) == 0) ==
-                          (expr->kind == EXPR_EQUAL));
+        return value_bool(value_equals(left, evaluate(eval, right)) == (expr->kind == EXPR_EQUAL));
     case EXPR_NEGATE:
         return operator_apply(expr->kind, left, left, &eval->scratch);
     default:
         if (expr->divides_floats && left.type == VALUE_INT) {
             left = value_float(value_to_double(left));
         }
-        return operator_apply(expr->kind, left, eval_value(eval, right), &eval->scratch);
+        return operator_apply(expr->kind, left, evaluate(eval, right), &eval->scratch);
     }
 }
 
-struct value eval_value(struct eval *eval, const struct expr *expr)
+static inline struct value evaluate(struct eval *eval, const struct expr *expr)
 {
     switch (expr->kind) {
     case EXPR_CONSTANT:
@@ -256,16 +261,21 @@ struct value eval_value(struct eval *eval, const struct expr *expr)
     }
 }
 
+struct value eval_value(struct eval *eval, const struct expr *expr)
+{
+    return evaluate(eval, expr);
+}
+
 bool eval_condition(struct eval *eval, const struct expr *condition)
 {
-    return condition == NULL || is_true(eval_value(eval, condition));
+    return condition == NULL || is_true(evaluate(eval, condition));
 }
 
 bool eval_key(struct eval *eval, struct expr *const *parts, size_t count, struct tuple *key)
 {
     key->length = 0;
     for (size_t i = 0; i < count; i++) {
-        struct value part = eval_value(eval, parts[i]);
+        struct value part = evaluate(eval, parts[i]);
         if (part.type == VALUE_NULL) {
             return false;
         }
@@ -279,7 +289,7 @@ void eval_fills(struct eval *eval, const struct rule *rule, const struct value *
 {
     for (size_t i = 0; i < rule->slots->count; i++) {
         if (rule->fills[i] != NULL) {
-            values[i] = eval_value(eval, rule->fills[i]);
+            values[i] = evaluate(eval, rule->fills[i]);
         } else {
             values[i] = previous == NULL ? value_null() : previous[i];
         }

@@ -21,20 +21,26 @@ static struct value keep(const struct call *call, struct value text)
                         : value_str(memcpy(copy, text.text, text.length), text.length);
 }
 
-/* The first place from `start` that holds one of `set`, or the end. */
-static size_t find_any(struct value text, size_t start, const char *set)
+/* `set` is a literal, so that this becomes a few comparisons. */
+static inline bool is_one_of(char c, const char *set)
 {
-    while (start < text.length && strchr(set, text.text[start]) == NULL) {
+    return c == set[0] || (set[1] != '\0' && (c == set[1] || (set[2] != '\0' && c == set[2])));
+}
+
+/* The first place from `start` that holds one of up to three characters, or the end. */
+static inline size_t find_any(struct value text, size_t start, const char *set)
+{
+    while (start < text.length && !is_one_of(text.text[start], set)) {
         start++;
     }
     return start;
 }
 
-/* The place after the last of `set`, or 0. */
-static size_t after_last(struct value text, const char *set)
+/* The place after the last of them, or 0. */
+static inline size_t after_last(struct value text, const char *set)
 {
     size_t end = text.length;
-    while (end > 0 && strchr(set, text.text[end - 1]) == NULL) {
+    while (end > 0 && !is_one_of(text.text[end - 1], set)) {
         end--;
     }
     return end;

@@ -59,7 +59,7 @@ def tidy_commands(c_files):
                 compiled[preset] = compiled_files(preset)
             if ROOT / source not in compiled[preset]:
                 sys.exit(f"lint: {source} is in no target of the {preset} build")
-            yield ["clang-tidy", "--quiet", "-p", f"build/{preset}", source]
+            yield [sys.executable, "scripts/tidy.py", f"build/{preset}", source]
 
 
 def passes(command, quiet=False):

@@ -30,7 +30,7 @@ if(MINGW)
 endif()
 
 install(TARGETS etwmeter)
-install(FILES LICENSE README.md "${notices}" TYPE DOC)
+install(FILES LICENSE README.md ARCHITECTURE.md CONTRIBUTING.md SECURITY.md "${notices}" TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # Examples: the executable reads none of these unless told to.
 install(FILES config/etwmeter.yaml DESTINATION "${CMAKE_INSTALL_DOCDIR}/config")

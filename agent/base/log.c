@@ -38,7 +38,8 @@ PRINTF_LIKE(2, 0) static void write_line(enum log_level level, const char *forma
     text_make_printable(message);
     if (diversion != NULL) {
         char valid[sizeof message];
-        valid[utf8_repair(valid, sizeof valid - 1, (const uint8_t *)message, strlen(message))] = '\0';
+        valid[utf8_repair(valid, sizeof valid - 1, (const uint8_t *)message, strlen(message))] =
+            '\0';
         diversion(level, valid);
         return;
     }

@@ -4,6 +4,9 @@
 
 bool log_batch_add(struct log_batch *batch, const struct log_record *record)
 {
+    if (batch->arena.bytes >= LOG_BATCH_MAX_BYTES) {
+        return false;
+    }
     struct log_record *copy = arena_alloc(&batch->arena, sizeof *copy);
     if (copy == NULL) {
         return false;

@@ -18,6 +18,9 @@ struct log_record {
     struct log_record *next;
 };
 
+/* Reached only while an exporter is stuck, which must not take the memory of the series. */
+enum { LOG_BATCH_MAX_BYTES = 16 * 1024 * 1024 };
+
 /* A zeroed batch is empty. */
 struct log_batch {
     struct log_record *first;
@@ -26,7 +29,7 @@ struct log_batch {
     struct arena arena;
 };
 
-/* Copies the record in. False when memory runs out. */
+/* Copies the record in. False when the batch is full or memory runs out. */
 bool log_batch_add(struct log_batch *batch, const struct log_record *record);
 
 /* Leaves the batch empty. */

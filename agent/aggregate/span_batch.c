@@ -2,6 +2,9 @@
 
 bool span_batch_add(struct span_batch *batch, const struct span_record *span)
 {
+    if (batch->arena.bytes >= SPAN_BATCH_MAX_BYTES) {
+        return false;
+    }
     struct span_record *copy = arena_alloc(&batch->arena, sizeof *copy);
     if (copy == NULL) {
         return false;

@@ -28,6 +28,9 @@ struct span_record {
     struct span_record *next;
 };
 
+/* Reached only while an exporter is stuck, which must not take the memory of the series. */
+enum { SPAN_BATCH_MAX_BYTES = 16 * 1024 * 1024 };
+
 /* A zeroed batch is empty. */
 struct span_batch {
     struct span_record *first;
@@ -36,7 +39,7 @@ struct span_batch {
     struct arena arena;
 };
 
-/* Copies the span in. False when memory runs out. */
+/* Copies the span in. False when the batch is full or memory runs out. */
 bool span_batch_add(struct span_batch *batch, const struct span_record *span);
 
 /* Leaves the batch empty. */

@@ -28,7 +28,6 @@ static void tell_engine(struct exports *exports)
 static void copy_stats(struct exports *exports)
 {
     struct exports_stats *stats = &exports->status.stats;
-    stats->http = exports_http_stats(exports);
     for (unsigned signal = 0; exports->otlp != NULL && signal < OTLP_SIGNAL_COUNT; signal++) {
         stats->otlp[signal] = otlp_exporter_stats(exports->otlp, signal);
     }
@@ -53,10 +52,11 @@ struct snapshot *exports_acquire_snapshot(void *context)
     uv_mutex_lock(&exports->lock);
     if (exports->published == NULL || uv_hrtime() - exports->published_at_ns > SNAPSHOT_FRESH_NS) {
         exports->status.wants_snapshot = true;
-        copy_stats(exports);
+        exports->status.stats.http = exports_http_stats(exports);
+        tell_engine(exports);
     }
     int result = 0;
-    while (result == 0 && exports->status.wants_snapshot && !exports->is_closing) {
+    while (result == 0 && exports->status.wants_snapshot && !exports->sending.is_closing) {
         result = uv_cond_timedwait(&exports->changed, &exports->lock, SNAPSHOT_WAIT_NS);
     }
     struct snapshot *snapshot = snapshot_retain(exports->published);
@@ -90,15 +90,23 @@ static void close_handle(uv_handle_t *handle)
     }
 }
 
-static void close_all(struct exports *exports)
+static void close_senders(struct exports *exports)
 {
     uv_mutex_lock(&exports->lock);
     copy_stats(exports);
     otlp_exporter_close(exports->otlp, exports->status.stats.otlp);
     file_exporter_close(exports->file, &exports->status.stats.file);
     uv_mutex_unlock(&exports->lock);
+    close_handle((uv_handle_t *)&exports->sending.wake);
+}
+
+static void close_server(struct exports *exports)
+{
+    uv_mutex_lock(&exports->lock);
+    exports->status.stats.http = exports_http_stats(exports);
+    uv_mutex_unlock(&exports->lock);
     prometheus_server_close(exports->server);
-    close_handle((uv_handle_t *)&exports->wake);
+    close_handle((uv_handle_t *)&exports->serving.wake);
     for (size_t i = 0; i < COUNT_OF(exports->signals); i++) {
         close_handle((uv_handle_t *)&exports->signals[i]);
     }
@@ -129,12 +137,12 @@ static void take_over(struct exports *exports)
     }
 }
 
-static void on_wake(uv_async_t *handle)
+static void on_sending_wake(uv_async_t *handle)
 {
     struct exports *exports = handle->loop->data;
     uv_mutex_lock(&exports->lock);
     bool has_work = exports->status.is_handing_over;
-    bool is_closing = exports->is_closing;
+    bool is_closing = exports->sending.is_closing;
     uv_mutex_unlock(&exports->lock);
     if (has_work) {
         take_over(exports);
@@ -144,13 +152,47 @@ static void on_wake(uv_async_t *handle)
         uv_mutex_unlock(&exports->lock);
     }
     if (is_closing) {
-        close_all(exports);
+        close_senders(exports);
     }
 }
 
-static void run_loop(void *context)
+static void on_serving_wake(uv_async_t *handle)
 {
-    uv_run(&((struct exports *)context)->loop, UV_RUN_DEFAULT);
+    struct exports *exports = handle->loop->data;
+    uv_mutex_lock(&exports->lock);
+    struct exports_change *change = exports->server_change;
+    bool is_closing = exports->serving.is_closing;
+    uv_mutex_unlock(&exports->lock);
+    if (change != NULL) {
+        exports_apply_to_server(exports, change);
+        uv_mutex_lock(&exports->lock);
+        exports->server_change = NULL;
+        uv_cond_broadcast(&exports->changed);
+        uv_mutex_unlock(&exports->lock);
+    }
+    if (is_closing) {
+        close_server(exports);
+    }
+}
+
+void exports_ask_server(struct exports *exports, struct exports_change *change)
+{
+    if (!exports->serving.is_running) {
+        exports_apply_to_server(exports, change);
+        return;
+    }
+    uv_mutex_lock(&exports->lock);
+    exports->server_change = change;
+    uv_async_send(&exports->serving.wake);
+    while (exports->server_change != NULL) {
+        uv_cond_wait(&exports->changed, &exports->lock);
+    }
+    uv_mutex_unlock(&exports->lock);
+}
+
+static void run_loop(void *loop)
+{
+    uv_run(loop, UV_RUN_DEFAULT);
 }
 
 static bool check(int result, struct error *err)
@@ -163,7 +205,7 @@ static bool watch_signals(struct exports *exports, struct error *err)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(stop_signals); i++) {
-        ok = check(uv_signal_init(&exports->loop, &exports->signals[i]), err) &&
+        ok = check(uv_signal_init(&exports->serving.loop, &exports->signals[i]), err) &&
              check(uv_signal_start(&exports->signals[i], on_signal, stop_signals[i]), err);
     }
     return ok;
@@ -175,9 +217,13 @@ static bool init_primitives(struct exports *exports, struct error *err)
         return false;
     }
     if (check(uv_cond_init(&exports->changed), err)) {
-        if (check(uv_loop_init(&exports->loop), err)) {
-            exports->loop.data = exports;
-            return true;
+        if (check(uv_loop_init(&exports->sending.loop), err)) {
+            if (check(uv_loop_init(&exports->serving.loop), err)) {
+                exports->sending.loop.data = exports;
+                exports->serving.loop.data = exports;
+                return true;
+            }
+            uv_loop_close(&exports->sending.loop);
         }
         uv_cond_destroy(&exports->changed);
     }
@@ -185,9 +231,34 @@ static bool init_primitives(struct exports *exports, struct error *err)
     return false;
 }
 
-static void release(struct exports *exports)
+static bool start_thread(struct exports_thread *own, struct error *err)
 {
-    uv_loop_close(&exports->loop);
+    own->is_running = check(uv_thread_create(&own->thread, run_loop, &own->loop), err);
+    return own->is_running;
+}
+
+static void end_thread(struct exports *exports, struct exports_thread *own,
+                       void (*close_handles)(struct exports *))
+{
+    if (own->is_running) {
+        uv_mutex_lock(&exports->lock);
+        own->is_closing = true;
+        uv_cond_broadcast(&exports->changed);
+        uv_async_send(&own->wake); /* Under the lock, so that the handle is still open. */
+        uv_mutex_unlock(&exports->lock);
+        uv_thread_join(&own->thread);
+    } else {
+        close_handles(exports);
+        run_loop(&own->loop);
+    }
+    uv_loop_close(&own->loop);
+}
+
+static void release(struct exports *exports, struct exports_stats *last)
+{
+    end_thread(exports, &exports->sending, close_senders);
+    end_thread(exports, &exports->serving, close_server);
+    *last = exports->status.stats;
     uv_cond_destroy(&exports->changed);
     uv_mutex_destroy(&exports->lock);
     snapshot_release(exports->published);
@@ -205,31 +276,26 @@ struct exports *exports_open(const struct exports_options *options, struct error
         mem_free(exports);
         return NULL;
     }
-    if (check(uv_async_init(&exports->loop, &exports->wake, on_wake), err) &&
+    struct exports_thread *sending = &exports->sending;
+    struct exports_thread *serving = &exports->serving;
+    if (check(uv_async_init(&sending->loop, &sending->wake, on_sending_wake), err) &&
+        check(uv_async_init(&serving->loop, &serving->wake, on_serving_wake), err) &&
         watch_signals(exports, err) &&
-        exports_apply(exports, &(struct exports_options){0}, options, err) &&
-        check(uv_thread_create(&exports->thread, run_loop, exports), err)) {
-        return exports;
+        exports_apply(exports, &(struct exports_options){0}, options, err)) {
+        exports_on_change(exports); /* What queue_dir holds counts from the start. */
+        if (start_thread(serving, err) && start_thread(sending, err)) {
+            return exports;
+        }
     }
-    close_all(exports);
-    run_loop(exports);
-    release(exports);
+    release(exports, &(struct exports_stats){0});
     return NULL;
 }
 
 void exports_close(struct exports *exports, struct exports_stats *last)
 {
-    if (exports == NULL) {
-        return;
+    if (exports != NULL) {
+        release(exports, last);
     }
-    uv_mutex_lock(&exports->lock);
-    exports->is_closing = true;
-    uv_cond_broadcast(&exports->changed);
-    uv_async_send(&exports->wake); /* Under the lock, so that the handle is still open. */
-    uv_mutex_unlock(&exports->lock);
-    uv_thread_join(&exports->thread);
-    *last = exports->status.stats;
-    release(exports);
 }
 
 const char *exports_origin(const struct exports *exports)
@@ -285,7 +351,7 @@ void exports_send(struct exports *exports, struct snapshot *metrics, struct span
     uv_mutex_lock(&exports->lock);
     exports->status.is_handing_over = true;
     uv_mutex_unlock(&exports->lock);
-    uv_async_send(&exports->wake);
+    uv_async_send(&exports->sending.wake);
 }
 
 void exports_change(struct exports *exports, struct exports_change *change)

@@ -1,6 +1,6 @@
-/* exports.h: the exporters' thread, as the engine's thread sees it. Only snapshots and batches of
- * spans and logs cross over, and no call here waits for the network or a disk. The thread also
- * takes the signals that ask the program to stop. */
+/* exports.h: the exporters' threads, as the engine's thread sees them. Only snapshots and batches
+ * of spans and logs cross over, and no call here waits for the network or a disk. One thread sends.
+ * The other answers scrapes and takes the signals that ask the program to stop. */
 #ifndef RUNTIME_EXPORTS_H
 #define RUNTIME_EXPORTS_H
 
@@ -41,7 +41,7 @@ struct exports_options {
 
 struct exports *exports_open(const struct exports_options *options, struct error *err);
 
-/* Stops the thread. What was still queued counts as dropped in `last`. Accepts NULL. */
+/* Stops the threads. What was still queued counts as dropped in `last`. Accepts NULL. */
 void exports_close(struct exports *exports, struct exports_stats *last);
 
 /* Moves every exporter to other options, or none. What is queued stays queued, and an exporter that

@@ -31,7 +31,7 @@ static struct prometheus_server *open_server(struct exports *exports,
     options.acquire = exports_acquire_snapshot;
     options.is_ready = exports_is_ready;
     options.context = exports;
-    return prometheus_server_open(&exports->loop, &options, err);
+    return prometheus_server_open(&exports->serving.loop, &options, err);
 }
 
 static void replace_server(struct exports *exports, struct prometheus_server *server)
@@ -113,6 +113,22 @@ static bool change_server(struct exports *exports, const struct exports_options 
     return true;
 }
 
+void exports_apply_to_server(struct exports *exports, struct exports_change *change)
+{
+    change->is_done = change_server(exports, change->before, change->after, &change->failure);
+}
+
+static bool ask_server(struct exports *exports, const struct exports_options *before,
+                       const struct exports_options *after, struct error *err)
+{
+    struct exports_change change = {.before = before, .after = after};
+    exports_ask_server(exports, &change);
+    if (!change.is_done) {
+        *err = change.failure;
+    }
+    return change.is_done;
+}
+
 /* Of each exporter, either a new one or a change to the one that there is. */
 struct draft {
     struct file_exporter *file;
@@ -129,7 +145,7 @@ static bool prepare_file(struct exports *exports, const struct exports_options *
     options.on_change = exports_on_change;
     options.context = exports;
     if (exports->file == NULL) {
-        draft->file = file_exporter_open(&exports->loop, &options, err);
+        draft->file = file_exporter_open(&exports->sending.loop, &options, err);
     } else {
         draft->file_target = file_target_create(&options, err);
     }
@@ -146,7 +162,7 @@ static bool prepare_otlp(struct exports *exports, const struct exports_options *
     options->on_change = exports_on_change;
     options->context = exports;
     if (exports->otlp == NULL) {
-        draft->otlp = otlp_exporter_open(&exports->loop, options, err);
+        draft->otlp = otlp_exporter_open(&exports->sending.loop, options, err);
     } else {
         draft->otlp_change = otlp_exporter_prepare(exports->otlp, options, err);
     }
@@ -171,7 +187,7 @@ bool exports_apply(struct exports *exports, const struct exports_options *before
     struct draft draft = {0};
     if ((after->file != NULL && !prepare_file(exports, after, &draft, err)) ||
         (after->otlp != NULL && !prepare_otlp(exports, after, &draft, err)) ||
-        !change_server(exports, before, after, err)) {
+        !ask_server(exports, before, after, err)) {
         file_exporter_close(draft.file, &(struct file_stats){0});
         mem_free(draft.file_target);
         otlp_exporter_close(draft.otlp, NULL);

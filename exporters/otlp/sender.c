@@ -205,6 +205,7 @@ static void move_on(struct otlp_sender *sender)
     sender->next = (struct otlp_destination){0};
     sender->has_next = false;
     sender->next_attempt_ms = sender->now_ms;
+    sender->probe_until_ms = 0;
     sender->window_end_ms = 0;
 }
 

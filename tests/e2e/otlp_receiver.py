@@ -1,4 +1,4 @@
-"""An OTLP/HTTP receiver on loopback that answers from a script, and throw-away certificates."""
+"""An OTLP/HTTP receiver on loopback that answers from a script."""
 
 import contextlib
 import dataclasses
@@ -9,8 +9,6 @@ import ssl
 import struct
 import threading
 import time
-
-from processes import run
 
 TRACES = "/v1/traces"
 METRICS = "/v1/metrics"
@@ -192,18 +190,3 @@ class Receiver(http.server.ThreadingHTTPServer):
 
     def taken_span_ids(self):
         return [span_id for request in self.taken(TRACES) for span_id in request.span_ids]
-
-
-class Identity:
-    """A new key and certificate: an authority's, or with `issuer` one for the names in `san`."""
-
-    def __init__(self, folder, name, issuer=None, san="IP:127.0.0.1", rsa=False):
-        self.cert = folder / f"{name}.pem"
-        self.key = folder / f"{name}.key"
-        kind = ["rsa:2048"] if rsa else ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-        issued = issuer and [
-            "-CA", issuer.cert, "-CAkey", issuer.key, "-addext", f"subjectAltName={san}",
-            "-addext", "basicConstraints=CA:FALSE",
-        ]
-        run("openssl", "req", "-x509", "-newkey", *kind, "-nodes", "-days", "2", "-subj",
-            f"/CN={name}", "-keyout", self.key, "-out", self.cert, *(issued or []))

@@ -19,9 +19,8 @@ class Books:
         self._page = Page(text)
         self._signal = signal
         self.queued = self.figure("queued")
-        self.accepted, self.delivered, self.rejected, self.superseded = (
-            self.figure(f"{name}_total")
-            for name in ("accepted", "delivered", "rejected", "superseded"))
+        self.accepted, self.delivered, self.rejected = (
+            self.figure(f"{name}_total") for name in ("accepted", "delivered", "rejected"))
 
     def figure(self, name, **labels):
         return self._page.sum(f"etwmeter_otlp_{name}", signal=self._signal, **labels)
@@ -30,8 +29,7 @@ class Books:
         return self.figure("dropped_total", **labels)
 
     def assert_balanced(self):
-        assert self.accepted == (
-            self.delivered + self.rejected + self.dropped() + self.superseded + self.queued)
+        assert self.accepted == self.delivered + self.rejected + self.dropped() + self.queued
 
 
 class Rig:

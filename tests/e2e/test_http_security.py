@@ -85,6 +85,16 @@ def test_versions(serve, pki, tmp_path, key, value, served):
     assert [is_served(port, only(one, client_context(pki.ca))) for one in VERSIONS] == served
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_intermediate_authorities(serve, pki, tmp_path, version):
+    issuing = Identity(tmp_path, "issuing", pki.ca, san=None, rsa=True)
+    server = Identity(tmp_path, "server", issuing).append(issuing)
+    client = Identity(tmp_path, "client", issuing)
+    _, port = serve(tls_server_config={**pki.server_files(), **server.files()})
+    assert not is_served(port, only(version, client_context(pki.ca, client)))
+    assert is_served(port, only(version, client_context(pki.ca, client.append(issuing))))
+
+
 def check_renewal(program, trace, folder):
     live = Pki(folder)
     old_tls = client_context(live.ca, live.client)

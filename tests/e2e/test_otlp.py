@@ -5,8 +5,8 @@ import types
 
 import pytest
 
-from otlp_receiver import (METRICS, RESET, STALL, TRACES, Identity, Reply, fields,
-                           partial_success, status_body)
+from certificates import Identity, in_root_store
+from otlp_receiver import METRICS, RESET, STALL, TRACES, Reply, fields, partial_success, status_body
 from otlp_rig import DEMO_REQUESTS, SECRET, SPAN_PER_REQUEST, Books, open_rig
 from processes import run
 
@@ -96,7 +96,7 @@ def test_delivers_gzipped_protobuf_on_a_kept_connection(etwmeter, demo_trace, re
 
 def test_sends_headers_and_query_but_logs_neither(replay, receiver):
     receiver.listen().script = lambda request: Reply(401, status_body(f"unknown tenant {SECRET}"))
-    done = replay(expect=3, endpoint=f"{receiver.endpoint}/otel?key={SECRET}",
+    done = replay(expect=3, endpoint=f"{receiver.endpoint}/otel?key={SECRET}", retry_for="1ms",
                   headers={"Authorization": f"Bearer {SECRET}", "X-Tenant": "a, b"})
     assert {request.target for request in receiver.requests} == {
         f"/otel{path}?key={SECRET}" for path in (TRACES, METRICS)}
@@ -130,7 +130,7 @@ def test_partial_success_is_logged_and_never_retried(replay, receiver, rejected,
 ], ids=["429", "502", "503", "504", "reset", "stall", "closed", "nonsense"])
 def test_a_passing_failure_is_retried(replay, receiver, failure):
     receiver.listen().answer_first(TRACES, failure)
-    assert "will retry" in replay(timeout="3s" if failure == STALL else "30s").stderr
+    assert "will retry" in replay(timeout="2s" if failure == STALL else "30s").stderr
     first, second, *_ = receiver.to(TRACES)
     assert second.body == first.body
     assert second.time - first.time >= 0.45
@@ -171,7 +171,7 @@ def test_gives_up_on_a_receiver_that_stays_down(replay, receiver):
 
 def test_a_busy_signal_does_not_cost_the_other(replay, receiver):
     receiver.listen().script = lambda request: Reply(503 if request.path == TRACES else 200)
-    replay(expect=3, retry_for="2s")
+    replay(expect=3, retry_for="100ms")
     assert receiver.taken(METRICS)
 
 
@@ -182,9 +182,16 @@ def test_a_refusal_is_final(replay, receiver, status):
     assert_first_not_resent(receiver)
 
 
+def test_a_receiver_that_dislikes_empty_requests_still_gets_the_rest(replay, receiver):
+    receiver.listen().answer_first(TRACES, Reply(500), Reply(400))
+    replay(expect=3, compression="none")
+    assert receiver.to(TRACES)[1].body == b""
+    assert_first_not_resent(receiver)
+
+
 def test_a_token_in_the_path_is_not_logged(replay, receiver):
     receiver.listen().script = lambda request: Reply(404, status_body(f"no {request.path}"))
-    done = replay(expect=3, endpoint=f"{receiver.endpoint}/in/{SECRET * 2}")
+    done = replay(expect=3, endpoint=f"{receiver.endpoint}/in/{SECRET * 2}", retry_for="1ms")
     assert f"{receiver.endpoint}/in/***{TRACES}: HTTP 404: no /in/***{TRACES}" in done.stderr
     assert SECRET not in done.stdout + done.stderr
 
@@ -254,15 +261,25 @@ def test_ca_file_as_windows_editors_save_it(replay, receiver, pki, tmp_path, enc
 def test_an_unverified_receiver_gets_nothing(replay, receiver, pki, server, authority, reason):
     receiver.listen(getattr(pki, server))
     trust = {"ca_file": getattr(pki, authority).cert} if authority else {}
-    assert reason in replay(expect=3, retry_for="1s", **trust).stderr
+    assert reason in replay(expect=3, retry_for="1ms", **trust).stderr
     assert not receiver.requests
 
 
 def test_client_certificate(replay, receiver, pki):
     receiver.listen(pki.server, client_ca=pki.ca)
-    replay(expect=3, retry_for="1s", ca_file=pki.ca.cert)
+    replay(expect=3, retry_for="1ms", ca_file=pki.ca.cert)
     assert not receiver.requests
     replay(ca_file=pki.ca.cert, cert_file=pki.client.cert, key_file=pki.client.key)
+    assert_all_taken_once(receiver)
+
+
+def test_intermediate_authorities(replay, receiver, pki, tmp_path):
+    issuing = Identity(tmp_path, "issuing", pki.ca, san=None, rsa=True)
+    client = Identity(tmp_path, "client", issuing)
+    receiver.listen(Identity(tmp_path, "server", issuing).append(issuing), client_ca=pki.ca)
+    replay(expect=3, retry_for="1ms", ca_file=pki.ca.cert, **client.files())
+    assert not receiver.requests
+    replay(ca_file=pki.ca.cert, **client.append(issuing).files())
     assert_all_taken_once(receiver)
 
 
@@ -279,10 +296,19 @@ def test_a_wrong_key_is_refused_at_start(replay, receiver, pki, tmp_path):
     assert not receiver.requests
 
 
+def test_the_root_store_is_trusted_under_wine(etwmeter_exe, replay_args, receiver, tmp_path):
+    root = Identity(tmp_path, "root")
+    issuing = Identity(tmp_path, "issuing", root, san=None)
+    receiver.listen(Identity(tmp_path, "server", issuing).append(issuing))
+    with in_root_store(root):
+        etwmeter_exe(*replay_args(retry_for="1ms"))
+    assert_all_taken_once(receiver)
+
+
 def test_https_under_wine(etwmeter_exe, replay_args, receiver, pki):
     receiver.listen(pki.server, client_ca=pki.ca)
     identity = {"cert_file": pki.client.cert, "key_file": pki.client.key}
-    done = etwmeter_exe(*replay_args(retry_for="1s", **identity), expect=3)
+    done = etwmeter_exe(*replay_args(retry_for="1ms", **identity), expect=3)
     assert "not correctly signed" in done.stderr  # By any authority in the ROOT store.
     assert not receiver.requests
     etwmeter_exe(*replay_args(ca_file=pki.ca.cert, **identity))

@@ -203,6 +203,26 @@ def test_a_stored_batch_is_split_for_a_receiver_that_finds_it_too_large(rig, fol
     assert not batches(folder)
 
 
+@pytest.mark.parametrize("status", [302, 401, 500])
+def test_a_receiver_that_refuses_everything_costs_one_batch(rig, folder, status):
+    fill(rig, folder, max_request="32KiB")
+    first, *others = batches(folder, "spans")
+    rig.receiver.listen().answer_first(TRACES, Reply(status), Reply(status))
+    done = drain(rig, folder, expect=3, signals=["spans"])
+    assert done.spans.rejected == items_in(first)
+    assert done.spans.delivered == rig.span_count() == items_in(*others)
+    assert [request.body for request in rig.receiver.to(TRACES)[1:3]] == [b"", b""]
+    assert "delivering again" in done.stderr
+
+
+def test_a_relay_that_takes_only_empty_requests_is_not_rushed(rig, folder):
+    fill(rig, folder, max_request="32KiB")
+    stored = len(batches(folder, "spans"))
+    rig.receiver.listen().script = lambda request: Reply(401 if request.body else 200)
+    drain(rig, folder, expect=3, signals=["spans"], retry_for="2s")
+    assert stored > 9 and len(batches(folder, "spans")) >= stored - 3
+
+
 def test_no_kill_loses_a_span_that_is_2_s_old(rig, tmp_path):
     """Several folders take their kills side by side, to save time. Durations tell spans apart."""
     speed = 2

@@ -6,10 +6,12 @@ import select
 import socket
 import socketserver
 import threading
+import time
 
 import pytest
 
-from otlp_receiver import METRICS, TRACES, Identity, Receiver, Reply, fields
+from certificates import Identity, postdate
+from otlp_receiver import METRICS, TRACES, Receiver, Reply, fields
 from otlp_rig import DEMO_REQUESTS, SECRET, SPAN_PER_REQUEST, open_rig
 from processes import run
 
@@ -222,6 +224,28 @@ def test_renewed_certificates_are_taken_up(rig, tmp_path):
 def test_renewed_certificates_under_wine(etwmeter_exe, demo_trace, tmp_path):
     with open_rig(etwmeter_exe, demo_trace, tmp_path) as rig:
         check_renewal(rig, tmp_path)
+
+
+def test_a_renewal_waits_until_it_is_valid(rig, tmp_path):
+    ca = Identity(tmp_path, "ca")
+    old, new = Identity(tmp_path, "old", ca), Identity(tmp_path, "new", ca)
+    rig.receiver.listen(Identity(tmp_path, "server", ca), client_ca=ca)
+    agent, wait_for = start_streaming(rig, ca_file=ca.cert, cert_file=old.cert, key_file=old.key)
+    wait_for(lambda request: request.peer == "old")
+    old.cert.write_text(postdate(new, ca, time.time() + 4))
+    old.key.write_bytes(new.key.read_bytes())
+    wait_for(lambda request: request.peer == "new")
+    assert "it is not valid before 20" in agent.stderr and "will retry" not in agent.stderr
+
+
+def test_a_key_given_in_place_of_its_file_is_not_shown(rig, tmp_path):
+    client = Identity(tmp_path, "client")
+    key = client.key.read_text()
+    endpoint = f"https://127.0.0.1:{rig.receiver.server_port}"
+    done = rig.replay(expect=2, endpoint=endpoint, cert_file=client.cert,
+                      env={OTLP + "CLIENT_KEY": key})
+    assert "key_file: give the name of a file, not its content" in done.stderr
+    assert key.splitlines()[1][-20:] not in done.stderr
 
 
 def test_an_expired_certificate_is_refused(rig, tmp_path):

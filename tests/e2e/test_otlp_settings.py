@@ -242,8 +242,8 @@ def test_a_key_given_in_place_of_its_file_is_not_shown(rig, tmp_path):
     client = Identity(tmp_path, "client")
     key = client.key.read_text()
     endpoint = f"https://127.0.0.1:{rig.receiver.server_port}"
-    done = rig.replay(expect=2, endpoint=endpoint, cert_file=client.cert,
-                      env={OTLP + "CLIENT_KEY": key})
+    done = rig.replay(expect=2, endpoint=endpoint,
+                      env={OTLP + "CLIENT_CERTIFICATE": client.cert, OTLP + "CLIENT_KEY": key})
     assert "key_file: give the name of a file, not its content" in done.stderr
     assert key.splitlines()[1][-20:] not in done.stderr
 

@@ -54,8 +54,8 @@ static void a_stalled_disk_does_not_stall_the_scrape(void **state)
                 file_write_all("queue/0000000000000001-spans-1-20.otlpq1", "", 0, &err));
     assert_int_equal(uv_sem_init(&stalled, 0) | uv_sem_init(&released, 0), 0);
     file_set_guard(stall);
-    struct exports *exports = exports_open(
-        &(struct exports_options){&prometheus, &otlp, NULL, &resource}, &err);
+    struct exports *exports =
+        exports_open(&(struct exports_options){&prometheus, &otlp, NULL, &resource}, &err);
     assert_non_null(exports);
     assert_int_equal(exports_read_status(exports).stats.otlp[OTLP_SIGNAL_SPANS].queued, 1);
     uv_sem_wait(&stalled);

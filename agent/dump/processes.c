@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "event/classes.h"
 #include "schema/plan.h"
 
 enum { MAX_ENTRIES = 200000, MAX_PATH_BYTES = 4096 };
@@ -17,10 +18,6 @@ static const char *const names[ROLE_COUNT][7] = {
     [ROLE_IMAGE] = {"ImageFileName", "ImageName"},
 };
 
-static const struct guid process_class =
-    GUID_INIT(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
-static const struct guid thread_class =
-    GUID_INIT(0x3d6fa8d1, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
 static const struct guid kernel_process =
     GUID_INIT(0x22fb2cd6, 0x0e7b, 0x422b, 0xa0c7, 0x2fad1fd0e716);
 static const struct guid kernel_network =
@@ -96,7 +93,7 @@ static void plan_layout(struct process_choice *choice, struct roles *layout,
                         const struct event *event, const struct schema *schema)
 {
     bool names_process =
-        guid_equal(event->provider, &process_class) ||
+        guid_equal(event->provider, &class_process) ||
         (guid_equal(event->provider, &kernel_process) &&
          (event->id == KERNEL_PROCESS_START || event->id == KERNEL_PROCESS_RUNDOWN));
     struct field_path paths[ROLE_COUNT];
@@ -174,7 +171,7 @@ static uint32_t find_process(struct process_choice *choice, const struct event *
         return has_tid ? (uint32_t)recall(&choice->threads, tid, event->pid) : event->pid;
     }
     uint32_t pid = (uint32_t)values[ROLE_PID].u;
-    if (has_tid && guid_equal(event->provider, &thread_class)) {
+    if (has_tid && guid_equal(event->provider, &class_thread)) {
         remember(choice, &choice->threads, tid, pid);
     }
     if (values[ROLE_IMAGE].type == VALUE_STR) {

@@ -2,15 +2,7 @@
 
 #include "base/suggestion.h"
 #include "base/text.h"
-
-static const struct guid process = GUID_INIT(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
-static const struct guid thread = GUID_INIT(0x3d6fa8d1, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
-static const struct guid fault = GUID_INIT(0x3d6fa8d3, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
-static const struct guid disk = GUID_INIT(0x3d6fa8d4, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
-static const struct guid file = GUID_INIT(0x90cbdc39, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3);
-static const struct guid registry = GUID_INIT(0xae53722e, 0xc863, 0x11d2, 0x8659, 0x00c04fa321a1);
-static const struct guid perf_info = GUID_INIT(0xce1dbfb4, 0x137e, 0x4da6, 0x87b0, 0x3f59aa102cbc);
-static const struct guid alpc = GUID_INIT(0x45d8cccd, 0x539f, 0x4b72, 0xa8b7, 0x5c683142609a);
+#include "event/classes.h"
 
 enum { DISK_IO = 0x100, DISK_IO_INIT = 0x400, FILE_IO_INIT = 0x4000000 };
 
@@ -23,34 +15,35 @@ static const struct group {
     const struct guid *stack_class;
     uint8_t stack_opcodes[16]; /* Up to the first 0. */
 } groups[] = {
-    {"process", 0x1, .stack_class = &process, .stack_opcodes = {1, 11}},
-    {"thread", 0x2, .stack_class = &thread, .stack_opcodes = {1}},
+    {"process", 0x1, .stack_class = &class_process, .stack_opcodes = {1, 11}},
+    {"thread", 0x2, .stack_class = &class_thread, .stack_opcodes = {1}},
     /* The kernel logs an image's load among the process events. */
-    {"image", 0x4, .stack_class = &process, .stack_opcodes = {10}},
+    {"image", 0x4, .stack_class = &class_process, .stack_opcodes = {10}},
     {"process_counters", .flag = 0x8},
-    {"cswitch", 0x10, .stack_class = &thread, .stack_opcodes = {36}},
+    {"cswitch", 0x10, .stack_class = &class_thread, .stack_opcodes = {36}},
     {"dpc", .flag = 0x20},
     {"interrupt", .flag = 0x40},
-    {"syscall", 0x80, .stack_class = &perf_info, .stack_opcodes = {51, 52}},
+    {"syscall", 0x80, .stack_class = &class_perf_info, .stack_opcodes = {51, 52}},
     {"disk_io", DISK_IO, .stacks_from = DISK_IO_INIT},
     {"disk_file_io", 0x200, .needs = DISK_IO},
-    {"disk_io_init", DISK_IO_INIT, .stack_class = &disk, .stack_opcodes = {12, 13, 15}},
-    {"dispatcher", 0x800, .stack_class = &thread, .stack_opcodes = {50}},
-    {"page_faults", 0x1000, .stack_class = &fault, .stack_opcodes = {10, 11, 12, 13, 14, 15}},
-    {"hard_faults", 0x2000, .stack_class = &fault, .stack_opcodes = {32}},
-    {"virtual_alloc", 0x4000, .stack_class = &fault, .stack_opcodes = {98}},
-    {"vamap", 0x8000, .stack_class = &file, .stack_opcodes = {37}},
+    {"disk_io_init", DISK_IO_INIT, .stack_class = &class_disk_io, .stack_opcodes = {12, 13, 15}},
+    {"dispatcher", 0x800, .stack_class = &class_thread, .stack_opcodes = {50}},
+    {"page_faults", 0x1000, .stack_class = &class_page_fault,
+     .stack_opcodes = {10, 11, 12, 13, 14, 15}},
+    {"hard_faults", 0x2000, .stack_class = &class_page_fault, .stack_opcodes = {32}},
+    {"virtual_alloc", 0x4000, .stack_class = &class_page_fault, .stack_opcodes = {98}},
+    {"vamap", 0x8000, .stack_class = &class_file_io, .stack_opcodes = {37}},
     {"network", .flag = 0x10000},
-    {"registry", 0x20000, .stack_class = &registry,
+    {"registry", 0x20000, .stack_class = &class_registry,
      .stack_opcodes = {10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 26}},
     {"dbgprint", .flag = 0x40000},
     {"job", .flag = 0x80000},
-    {"alpc", 0x100000, .stack_class = &alpc, .stack_opcodes = {33, 34, 35, 36, 37}},
+    {"alpc", 0x100000, .stack_class = &class_alpc, .stack_opcodes = {33, 34, 35, 36, 37}},
     {"split_io", .flag = 0x200000},
     {"driver", .flag = 0x800000},
-    {"profile", 0x1000000, .stack_class = &perf_info, .stack_opcodes = {46}},
+    {"profile", 0x1000000, .stack_class = &class_perf_info, .stack_opcodes = {46}},
     {"file_io", 0x2000000, .stacks_from = FILE_IO_INIT},
-    {"file_io_init", FILE_IO_INIT, .stack_class = &file,
+    {"file_io_init", FILE_IO_INIT, .stack_class = &class_file_io,
      .stack_opcodes = {64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 77}},
 };
 
@@ -120,8 +113,9 @@ void kernel_groups_subscribe(struct session_subscription *session, uint32_t flag
 bool kernel_groups_subscribe_stack(struct session_subscription *session,
                                    const struct guid *class_guid, uint16_t opcode)
 {
-    static const struct guid image = GUID_INIT(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518);
-    class_guid = guid_equal(class_guid, &image) && opcode == 10 ? &process : class_guid;
+    if (guid_equal(class_guid, &class_image) && opcode == CLASS_IMAGE_LOAD_OPCODE) {
+        class_guid = &class_process;
+    }
     for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++) {
         for (const uint8_t *known = group->stack_opcodes; *known != 0; known++) {
             if (*known == opcode && guid_equal(group->stack_class, class_guid)) {

@@ -1,6 +1,7 @@
 #include "rules/stack_demand.h"
 
 #include "base/log.h"
+#include "event/classes.h"
 #include "rules/kernel_groups.h"
 
 enum { GROUP_PROCESS = 0x1, GROUP_IMAGE = 0x4 };
@@ -99,15 +100,13 @@ void stack_demand_subscribe(const struct ruleset *set, const struct provider *pr
 
 static const struct kept_class {
     const char *name;
-    struct guid guid;
+    const struct guid *guid;
     uint8_t opcodes[7]; /* Up to the first 0. */
 } classes[STACK_DEMAND_CLASSES] = {
-    {"kernel/Process", GUID_INIT(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), {1, 2, 3}},
-    {"kernel/Image", GUID_INIT(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518), {2, 3, 10}},
+    {"kernel/Process", &class_process, {1, 2, 3}},
+    {"kernel/Image", &class_image, {2, 3, 10}},
     /* A session of ours keeps these whenever it asks for them. */
-    {"kernel/StackWalk",
-     GUID_INIT(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3),
-     {32, 34, 35, 36, 37, 38}},
+    {"kernel/StackWalk", &class_stack_walk, {32, 34, 35, 36, 37, 38}},
 };
 
 void stack_demand_add_modules(struct session_subscription *session, bool enables)
@@ -115,11 +114,11 @@ void stack_demand_add_modules(struct session_subscription *session, bool enables
     for (size_t i = 0; i < STACK_DEMAND_CLASSES - (enables ? 1U : 0U); i++) {
         struct provider_subscription *to = session->providers;
         struct provider_subscription *end = to + session->provider_count;
-        while (to < end && !guid_equal(&to->guid, &classes[i].guid)) {
+        while (to < end && !guid_equal(&to->guid, classes[i].guid)) {
             to++;
         }
         session->provider_count += to == end;
-        to->guid = classes[i].guid;
+        to->guid = *classes[i].guid;
         to->name = classes[i].name;
         to->is_kernel_class = true;
         to->is_enabled |= enables;

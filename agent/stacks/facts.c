@@ -5,13 +5,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/utf.h"
+#include "event/classes.h"
 #include "schema/plan.h"
 
 enum { MAX_TEXT_BYTES = 8192 };
 
-static const struct guid process = GUID_INIT(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
-static const struct guid thread = GUID_INIT(0x3d6fa8d1, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c);
-static const struct guid image = GUID_INIT(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518);
 static const struct guid kernel = GUID_INIT(0x22fb2cd6, 0x0e7b, 0x422b, 0xa0c7, 0x2fad1fd0e716);
 static const struct guid clr = GUID_INIT(0xe13c0d23, 0xccbc, 0x4e12, 0x931b, 0xd9cc2eee27e4);
 static const struct guid rundown = GUID_INIT(0xa669021c, 0xc450, 0x4609, 0xa035, 0x5af59af4df18);
@@ -21,10 +19,10 @@ static const struct teller {
     enum fact_subject subject;
     uint16_t ids[4]; /* It begins, it ends, and two rundowns. 0 is none. */
 } tellers[] = {
-    {&process, FACT_PROCESS, {1, 2, 3, 4}},    {&kernel, FACT_PROCESS, {1, 2, 15}},
-    {&image, FACT_MODULE, {10, 2, 3, 4}},      {&kernel, FACT_MODULE, {5, 6}},
-    {&thread, FACT_THREAD, {1, 2, 3, 4}},      {&kernel, FACT_THREAD, {3, 4}},
-    {&clr, FACT_METHOD, {143, 144, 139, 140}}, {&rundown, FACT_METHOD, {0, 0, 143, 144}},
+    {&class_process, FACT_PROCESS, {1, 2, 3, 4}}, {&kernel, FACT_PROCESS, {1, 2, 15}},
+    {&class_image, FACT_MODULE, {10, 2, 3, 4}},   {&kernel, FACT_MODULE, {5, 6}},
+    {&class_thread, FACT_THREAD, {1, 2, 3, 4}},   {&kernel, FACT_THREAD, {3, 4}},
+    {&clr, FACT_METHOD, {143, 144, 139, 140}},    {&rundown, FACT_METHOD, {0, 0, 143, 144}},
 };
 
 enum role { ROLE_PID, ROLE_BASE, ROLE_SIZE, ROLE_NAME, ROLE_PREFIX, ROLE_COUNT };

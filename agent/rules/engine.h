@@ -24,6 +24,8 @@ struct engine_options {
      * have, valid until the next call, or NULL. Without the hook, `capture` does nothing. */
     const char *(*capture)(void *context, const char *pack, const char *rule);
     void *capture_context;
+    /* Real time in nanoseconds, which changes no result. Without it, packs are not timed. */
+    uint64_t (*stopwatch)(void);
 };
 
 struct engine;
@@ -55,6 +57,25 @@ void engine_advance(struct engine *engine, int64_t now_ns);
 
 /* A live session has lost events. Its open spans are discarded, as reused keys would mispair. */
 void engine_note_gap(struct engine *engine, size_t session);
+
+/* A selected pack, and what it has cost. */
+struct pack_account {
+    const struct pack *pack;
+    const char *name;
+    uint64_t cost_ns; /* The time in its rules, estimated from a sample of the events. */
+    uint64_t sheddings;
+    bool is_shed;
+};
+
+const struct pack_account *engine_accounts(const struct engine *engine, size_t *count);
+
+/* Stops or resumes the rules of the pack with that account. Stopping discards its open spans, and
+ * empties the tables that no running pack reads. `placements` may be NULL; one whose provider
+ * fills a table that resumes gets `lacks_rundown`. */
+void engine_shed(struct engine *engine, size_t account, bool is_shed, struct placement *placements);
+
+/* By the index of a rule, whether it is stopped. Valid as long as the engine. */
+const bool *engine_paused_rules(const struct engine *engine);
 
 /* The input has ended, so the open spans never will. */
 void engine_finish(struct engine *engine, int64_t now_ns);

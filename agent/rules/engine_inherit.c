@@ -12,20 +12,6 @@ static bool is_namesake(const struct pack *pack, const char *name, const struct 
     return strcmp(name, other_name) == 0 && strcmp(pack->name, other_pack->name) == 0;
 }
 
-static void ask_for_rundown(const struct ruleset *set, const struct table_def *table,
-                            struct placement *placements)
-{
-    for (const struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
-        const struct selector *from =
-            rule->table == table && rule->is_active ? rule->selectors : NULL;
-        for (; from != NULL; from = from->next) {
-            if (from->provider != NULL) {
-                placements[from->provider->index].lacks_rundown = true;
-            }
-        }
-    }
-}
-
 /* Returns whether the rows were kept. */
 static bool inherit_table(struct engine *engine, struct engine *old, const struct table_def *def)
 {
@@ -172,7 +158,7 @@ struct engine_heritage engine_inherit(struct engine *engine, struct engine *old,
     }
     for (const struct table_def *def = set->tables; def != NULL; def = def->next) {
         if (!inherit_table(engine, old, def) && placements != NULL) {
-            ask_for_rundown(set, def, placements);
+            engine_ask_for_rundown(engine, def, placements);
         }
     }
     for (const struct span_def *def = set->spans; def != NULL; def = def->next) {

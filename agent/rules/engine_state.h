@@ -60,12 +60,38 @@ struct engine {
     int64_t next_minute_ns;
     uint64_t event_number;
     struct slow_spans slow_spans;
+
+    struct pack_account *accounts;
+    size_t account_count;
+    bool *is_paused;                    /* By rule. */
+    bool *is_hidden;                    /* By metric: a level that nothing keeps up to date. */
+    struct pack_account **payers;       /* By rule. */
+    struct pack_account **table_payers; /* NULL for a table that no running pack reads. */
+    uint32_t events_until_timing;
+    uint32_t timing_stride; /* The events that the next timed one stands for. */
+    uint32_t timing_weight; /* The same for the one in hand. */
+    uint64_t timing_draw;
+    uint64_t timed_at_ns;
 };
 
 static inline void engine_skip(struct engine *engine, const struct rule *rule, enum skip reason)
 {
     engine->skips[rule->ledger->index][reason]++;
 }
+
+/* engine_packs.c */
+
+bool engine_init_packs(struct engine *engine);
+
+/* For the event at which `events_until_timing` reaches 0. False if there is no stopwatch. */
+bool engine_start_timing(struct engine *engine);
+
+/* After each rule of a timed event. */
+void engine_charge(struct engine *engine, const struct rule *rule);
+
+/* Sets `lacks_rundown` for the providers that fill the table. */
+void engine_ask_for_rundown(const struct engine *engine, const struct table_def *table,
+                            struct placement *placements);
 
 /* engine_rules.c */
 

@@ -19,6 +19,7 @@ from pathlib import Path
 import pytest
 
 from etwsim import Host
+from made_trace import write_trace
 from processes import ROOT, Program, run
 from service_host import service_host
 
@@ -163,3 +164,17 @@ def demo_trace(tmp_path_factory):
     path = tmp_path_factory.mktemp("demo") / "demo.etl"
     run(built(LINUX_BUILD.with_name("demo_trace"), "./dev build"), path)
     return path
+
+
+@pytest.fixture
+def made(tmp_path):
+    """made(*events): a trace in which the nth event, from 1, comes after n seconds."""
+    return lambda *events: write_trace(tmp_path / "made.etl", events)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium: see Browser."""
+    from browser import open_browser  # Only the tests of pages need Selenium.
+    with open_browser() as opened:
+        yield opened

@@ -7,54 +7,11 @@ import subprocess
 import pytest
 
 from dumped import EVENT, elements, parse_lines, records, rows
-from etwsim_events import (CLASSIC, guid_bytes, guid_text, hash_name, kernel_event, make_event,
-                           tracelogging)
+from etwsim_events import guid_bytes, guid_text, hash_name, kernel_event, make_event, tracelogging
 from processes import environment
 
 GUID = "01234567-89ab-cdef-0123-456789abcdef"
-START = 133485408000000000  # 2024-01-01 as a FILETIME
 KERNEL = 0xFFFFF80000000000
-BUFFER_BYTES = 128 * 1024
-
-
-def pack_event(event, stamp):
-    if event.flags & CLASSIC:
-        return struct.pack(
-            "<H4BHIIq16s8x", 48 + len(event.payload), 0x14, 0xC0, event.opcode, 0, event.version,
-            event.tid, event.pid, stamp, event.provider,
-        ) + event.payload
-    items = b""
-    for index, (kind, data) in enumerate(event.extended, 1):
-        padded = data + bytes(-len(data) % 8)
-        items += struct.pack("<4H", 8 + len(padded), kind, index < len(event.extended), len(data))
-        items += padded
-    return struct.pack(
-        "<HBBHHIIq16sH4BHQ8x16s", 80 + len(items) + len(event.payload), 0x13, 0xC0, bool(items), 0,
-        event.tid, event.pid, stamp, event.provider, event.id, event.version, event.channel,
-        event.level, event.opcode, event.task, event.keywords, event.activity,
-    ) + items + event.payload
-
-
-def pack_buffer(packed, kind=0):
-    body = b"".join(record + bytes(-len(record) % 8) for record in packed)
-    header = struct.pack("<I44xIHH16x", BUFFER_BYTES, 72 + len(body), 0, kind)
-    return (header + body).ljust(BUFFER_BYTES, b"\xff")
-
-
-@pytest.fixture
-def made(tmp_path):
-    """made(*events): a trace in which the nth event, from 1, comes after n seconds."""
-    def write(*events):
-        header = struct.pack("<I4BII8x16xIIII192xqqqII", BUFFER_BYTES, 10, 0, 1, 5, 19045, 1, 1, 8,
-                             0, 3000, START, 10**7, START, 1, 0) + bytes(4)
-        first = struct.pack("<HBBHHIIq8x", 2, 2, 0xC0, 32 + len(header), 0, 1, 1, 0) + header
-        packed = [pack_event(event, n * 10**7) for n, event in enumerate(events, 1)]
-        (tmp_path / "made.etl").write_bytes(pack_buffer([first], 4) + pack_buffer(packed))
-        return tmp_path / "made.etl"
-
-    return write
-
-
 HOSTILE = "=cmd|' /C calc'!A0\",\r\n\t\x1b[2J\x7f\x85\u2028\u202e\uffff</Data>&]]>\\;=1+1 é😀"
 VISIBLE = ("=cmd|' /C calc'!A0\",\\r\\n\\t\\u001b[2J\\u007f\\u0085\\u2028\\u202e\uffff</Data>&]]>\\"
            ";=1+1 é😀")

@@ -10,7 +10,6 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
 from backends import http_get
-from browser import open_browser
 from otlp_receiver import Receiver
 from processes import free_port, run, wait_until
 from serving import start_server
@@ -32,12 +31,6 @@ metrics:
      labels: {method: method}}
   - {counter: shop.misses, from: shop/CacheMiss, max: 10, labels: {sku: Sku}}
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as opened:
-        yield opened
 
 
 @pytest.fixture

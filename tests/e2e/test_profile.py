@@ -5,10 +5,8 @@ from collections import Counter
 
 import pytest
 
-from browser import open_browser
 from made_stacks import (AT_END, AT_START, CLR, CLR_RUNDOWN, END, KERNEL, LOAD, START, image,
                          method, process, sample, thread, walk)
-from test_dump import made  # noqa: F401
 
 WIN8 = "kernel-clr-compressed-win8"
 SECOND = 10**7
@@ -53,7 +51,7 @@ def test_windows_build_gives_the_same(etwmeter, etwmeter_exe, trace):
     assert folded(etwmeter_exe, trace(WIN8)) == folded(etwmeter, trace(WIN8))
 
 
-def test_names_follow_time(etwmeter, made):  # noqa: F811
+def test_names_follow_time(etwmeter, made):
     path = made(
         sample(11, 0x1008), process(AT_START, 8, "old.exe"), thread(AT_START, 8, 11),
         image(END, 8, 0x1000, "first.dll"), sample(11, 0x1008),
@@ -71,7 +69,7 @@ def test_names_follow_time(etwmeter, made):  # noqa: F811
         "old.exe (8);first.dll+0x8": 1}
 
 
-def test_halves_are_joined_and_a_missing_one_leaves_the_address(etwmeter, made):  # noqa: F811
+def test_halves_are_joined_and_a_missing_one_leaves_the_address(etwmeter, made):
     path = made(sample(11, KERNEL), walk(SECOND, 8, 11, KERNEL, KERNEL + 1),
                 walk(SECOND, 8, 11, 0x10, 0x20), sample(11, KERNEL), walk(4 * SECOND, 8, 11, 0x30))
     assert folded(etwmeter, path) == {f"[unknown] (8);0x20;0x10;{KERNEL + 1:#x};{KERNEL:#x}": 1,
@@ -82,7 +80,7 @@ MARKUP = "<img src=x onerror=a()>"
 
 
 @pytest.fixture
-def hostile(made):  # noqa: F811
+def hostile(made):
     return made(process(START, 8, MARKUP + ";\n"), image(LOAD, 8, 0x1000, "a;b\r\n\u2028\x1b.dll"),
                 method(CLR, 143, 8, 0x5000, "</script>", "x;y 99"), sample(11, 0x5000),
                 walk(4 * SECOND, 8, 11, 0x5000, 0x1000))
@@ -108,12 +106,6 @@ def test_a_cut_trace_gives_its_first_part(etwmeter, trace, expected, tmp_path):
     (tmp_path / "cut.etl").write_bytes(data[:len(data) * 3 // 4 + 100])
     total = sum(folded(etwmeter, tmp_path / "cut.etl", expect=3).values())
     assert 0 < total <= busy_samples(expected("kernel-clr-win7"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as opened:
-        yield opened
 
 
 @pytest.fixture

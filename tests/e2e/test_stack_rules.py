@@ -7,7 +7,6 @@ from etwsim_events import kernel_event, make_event
 from exposition import replay
 from live_agent import APP, Agent, counting_app, write_config
 from made_stacks import AT_END, AT_START, KERNEL, LOAD, image, process, walk
-from test_dump import made  # noqa: F401
 from test_run_settings import allow
 
 FILE = {"file": {"path": "out.jsonl"}}
@@ -37,7 +36,7 @@ def read_end(irp):
     return kernel_event("DiskIo", 10, struct.pack("<32xQQI", irp, 1, 1004), version=3)
 
 
-def test_a_span_carries_its_first_events_stack(etwmeter, made, tmp_path):  # noqa: F811
+def test_a_span_carries_its_first_events_stack(etwmeter, made, tmp_path):
     path = made(read_start(1), walk(10**7, 8, 1004, KERNEL + 1),
                 walk(10**7, 8, 1004, *range(0x1010, 0x1030)), read_end(1),
                 read_start(2), read_end(2),
@@ -49,7 +48,7 @@ def test_a_span_carries_its_first_events_stack(etwmeter, made, tmp_path):  # noq
     assert page.sum("etwmeter_stack_faults_total") == 0
 
 
-def test_a_long_stack_is_cut_between_frames(etwmeter, made, tmp_path):  # noqa: F811
+def test_a_long_stack_is_cut_between_frames(etwmeter, made, tmp_path):
     path = made(image(LOAD, 1000, 0x1000, "shop.exe"),
                 make_event(APP, 2, keywords=1, stack=[0x1010] * 200))
     pack = {**CALLS, "metrics": [{"counter": "n", "from": "app/2", "labels": {"s": "$stack"}}]}
@@ -71,7 +70,7 @@ def test_each_stack_of_a_real_trace_is_found(etwmeter, trace, expected, tmp_path
     assert page.sum("n_total", found="true") > 0.99 * page.sum("n_total")
 
 
-def test_other_rules_pay_nothing(etwmeter, made, tmp_path):  # noqa: F811
+def test_other_rules_pay_nothing(etwmeter, made, tmp_path):
     page = replay(etwmeter, made(make_event(APP, 1)), *write_config(tmp_path, counting_app()))
     assert page.sum("n_total") == 1 and not page.rows("etwmeter_stack_faults_total")
 

@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/document.h"
@@ -15,6 +16,7 @@ void config_init(struct config *config)
     *config = (struct config){
         .memory_bytes = CONFIG_DEFAULT_MEMORY_BYTES,
         .series_limit = 20000,
+        .cpu_limit = 0.25,
         .reorder_ns = 2 * NS_PER_SECOND,
     };
     config_otlp_init(&config->otlp);
@@ -78,11 +80,31 @@ static bool read_packs(struct config *config, const struct node *list, struct er
     return add_each(config, list, add_pack, err);
 }
 
+static bool read_cpu_limit(struct config *config, const struct node *node, struct error *err)
+{
+    const char *text = NULL;
+    if (node == NULL || !node_read_text(node, &text, err)) {
+        return node == NULL;
+    }
+    char *end = NULL;
+    double cores = strtod(text, &end);
+    bool is_number = end != text && *end == '\0' && text[strspn(text, "0123456789.")] == '\0';
+    if (!is_number || (cores != 0 && (cores < 0.001 || cores > 8))) {
+        return node_fail(node, err,
+                         "expected cores from 0.001 to 8, such as 0.25 for a quarter of one, or 0 "
+                         "for no limit");
+    }
+    config->cpu_limit = cores;
+    config->has_cpu_limit = true;
+    return true;
+}
+
 static bool read_limits(struct config *config, const struct node *limits, struct error *err)
 {
-    static const char *const keys[] = {"memory", "series", "reorder", NULL};
+    static const char *const keys[] = {"memory", "cpu", "series", "reorder", NULL};
     struct findings *findings = config->findings;
     return findings_check_map(findings, limits, keys, err) &&
+           findings_keep(findings, read_cpu_limit(config, node_get(limits, "cpu"), err), err) &&
            findings_keep(findings,
                          node_read_duration(node_get(limits, "reorder"), 0, NS_PER_MINUTE,
                                             &config->reorder_ns, err),

@@ -41,6 +41,8 @@ struct config {
     int64_t reorder_ns;
     uint64_t memory_bytes;
     uint64_t series_limit;
+    double cpu_limit;   /* In cores; 0 for none. */
+    bool has_cpu_limit; /* The file gives it. */
     struct config_pair resource[CONFIG_MAX_PAIRS];
     size_t resource_count;
     struct config_prometheus prometheus;

@@ -1,6 +1,7 @@
 #include "rules/coverage.h"
 
 #include "base/log.h"
+#include "base/mem.h"
 #include "rules/demand.h"
 #include "rules/kernel_groups.h"
 #include "rules/stack_demand.h"
@@ -11,14 +12,14 @@ struct builder {
     struct coverage *coverage;
     const struct ruleset *set;
     const struct catalog *catalog;
-    unsigned attached;
+    const bool *paused; /* NULL unless a coverage is being narrowed. */
     struct error *err;
     struct demand demand; /* Of the provider in hand. */
 };
 
 static bool is_attached(const struct builder *builder, size_t request)
 {
-    return (builder->attached >> request & 1) != 0;
+    return (builder->coverage->attached >> request & 1) != 0;
 }
 
 static size_t session_of(const struct builder *builder, const struct pack *pack,
@@ -103,7 +104,7 @@ static bool settle_unknown(struct builder *builder, const struct provider *provi
                          "costly: give the provider 'any', or load its manifest",
                          demand->unknown->first_id, provider->name);
     }
-    if (provider->any == 0 || provider->level == 0) {
+    if (builder->paused == NULL && (provider->any == 0 || provider->level == 0)) {
         struct error note;
         node_fail(demand->unknown->node, &note,
                   "with no schema to go by, a live session asks %s for %s%s%s; 'level' and 'any' "
@@ -194,7 +195,8 @@ static bool cover(struct builder *builder, const struct pack *pack, const struct
     if (is_spare || is_second_round == (attached || enables)) {
         return true;
     }
-    if (!demand_derive(&builder->demand, builder->set, provider, builder->catalog)) {
+    if (!demand_derive(&builder->demand, builder->set, provider, builder->catalog,
+                       builder->paused)) {
         return error_no_memory(builder->err);
     }
     struct covered_session *session = find_session(builder->coverage, request);
@@ -228,22 +230,75 @@ static bool cover_modules(struct builder *builder)
     return true;
 }
 
-bool coverage_init(struct coverage *coverage, const struct ruleset *set,
-                   const struct catalog *catalog, unsigned attached, struct error *err)
+/* Every session and provider of `whole`, with nothing asked of it yet. */
+static bool copy_outline(struct builder *builder, const struct coverage *whole)
 {
-    struct builder builder = {coverage, set, catalog, attached, err, {0}};
-    *coverage = (struct coverage){.placement_count = set->provider_count};
+    for (size_t i = 0; i < whole->session_count; i++) {
+        const struct session_subscription *from = &whole->sessions[i].subscription;
+        struct covered_session *session = add_session(builder, whole->sessions[i].request);
+        if (session == NULL) {
+            return error_no_memory(builder->err);
+        }
+        session->subscription.provider_count = from->provider_count;
+        for (size_t at = 0; at < from->provider_count; at++) {
+            struct provider_subscription *to = &session->subscription.providers[at];
+            to->guid = from->providers[at].guid;
+            to->name = from->providers[at].name;
+            to->is_kernel_class = from->providers[at].is_kernel_class;
+        }
+    }
+    return true;
+}
+
+static bool build(struct builder *builder)
+{
+    struct coverage *coverage = builder->coverage;
+    const struct ruleset *set = builder->set;
+    coverage->placement_count = set->provider_count;
     coverage->placements =
         arena_array(&coverage->arena, set->provider_count, sizeof *coverage->placements);
-    bool ok = coverage->placements != NULL || error_no_memory(err);
+    bool ok = coverage->placements != NULL || error_no_memory(builder->err);
     for (int round = 0; round < 2; round++) {
         for (const struct pack *pack = set->packs; pack != NULL; pack = pack->next) {
             for (size_t i = 0; ok && i < pack->provider_count; i++) {
-                ok = cover(&builder, pack, &pack->providers[i], round == 1);
+                ok = cover(builder, pack, &pack->providers[i], round == 1);
             }
         }
     }
-    return ok && cover_modules(&builder);
+    return ok && cover_modules(builder);
+}
+
+bool coverage_init(struct coverage *coverage, const struct ruleset *set,
+                   const struct catalog *catalog, unsigned attached, struct error *err)
+{
+    *coverage = (struct coverage){.attached = attached};
+    return build(&(struct builder){coverage, set, catalog, NULL, err, {0}});
+}
+
+struct coverage *coverage_narrow(const struct coverage *whole, const struct ruleset *set,
+                                 const struct catalog *catalog, const bool *paused,
+                                 struct error *err)
+{
+    struct coverage *coverage = mem_zalloc(sizeof *coverage);
+    if (coverage == NULL) {
+        error_no_memory(err);
+        return NULL;
+    }
+    coverage->attached = whole->attached;
+    struct builder builder = {coverage, set, catalog, paused, err, {0}};
+    if (!copy_outline(&builder, whole) || !build(&builder)) {
+        coverage_destroy(coverage);
+        return NULL;
+    }
+    return coverage;
+}
+
+void coverage_destroy(struct coverage *coverage)
+{
+    if (coverage != NULL) {
+        coverage_deinit(coverage);
+        mem_free(coverage);
+    }
 }
 
 void coverage_deinit(struct coverage *coverage)

@@ -29,6 +29,7 @@ struct coverage {
     size_t session_count;
     struct placement *placements;
     size_t placement_count;
+    unsigned attached;
 };
 
 /* `attached` has a bit for each session that is someone else's. Warnings go to the log. Call
@@ -36,5 +37,13 @@ struct coverage {
 bool coverage_init(struct coverage *coverage, const struct ruleset *set,
                    const struct catalog *catalog, unsigned attached, struct error *err);
 void coverage_deinit(struct coverage *coverage);
+
+/* The sessions and providers of `whole` under the same numbers, asked only for what the rules need
+ * that are not paused; `paused` is by rule. Release it with coverage_destroy, which accepts NULL.
+ */
+struct coverage *coverage_narrow(const struct coverage *whole, const struct ruleset *set,
+                                 const struct catalog *catalog, const bool *paused,
+                                 struct error *err);
+void coverage_destroy(struct coverage *coverage);
 
 #endif

@@ -119,7 +119,8 @@ static void choose_keywords(struct demand *demand, struct known_events known)
 }
 
 bool demand_derive(struct demand *demand, const struct ruleset *set,
-                   const struct provider *provider, const struct catalog *catalog)
+                   const struct provider *provider, const struct catalog *catalog,
+                   const bool *paused)
 {
     struct buffer list = {0};
     catalog_visit_schemas(catalog, &provider->guid, note_schema, &list);
@@ -127,7 +128,8 @@ bool demand_derive(struct demand *demand, const struct ruleset *set,
     *demand = (struct demand){.level = 1};
     for (const struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
         for (const struct selector *from = rule->selectors; from != NULL; from = from->next) {
-            if (rule->is_active && from->provider == provider) {
+            if (rule->is_active && (paused == NULL || !paused[rule->index]) &&
+                from->provider == provider) {
                 add_selector(demand, from, known);
                 demand->extended |= rule->extended & ~(unsigned)EXTENDED_STACK;
             }

@@ -18,8 +18,9 @@ struct demand {
     bool defines_keywords; /* Any of the provider's events does. */
 };
 
-/* False when memory runs out. */
+/* `paused` is NULL, or says by index which rules to leave out. False when memory runs out. */
 bool demand_derive(struct demand *demand, const struct ruleset *set,
-                   const struct provider *provider, const struct catalog *catalog);
+                   const struct provider *provider, const struct catalog *catalog,
+                   const bool *paused);
 
 #endif

@@ -63,8 +63,8 @@ struct pack_account {
     const struct pack *pack;
     const char *name;
     uint64_t cost_ns; /* The time in its rules, estimated from a sample of the events. */
-    uint64_t sheddings;
     bool is_shed;
+    bool has_been_shed;
 };
 
 const struct pack_account *engine_accounts(const struct engine *engine, size_t *count);

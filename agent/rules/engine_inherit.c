@@ -2,6 +2,7 @@
  * for the heir's empty counterpart, so nothing is allocated and each engine stays whole. */
 #include <string.h>
 
+#include "base/log.h"
 #include "rules/engine_state.h"
 #include "rules/fingerprint.h"
 #include "schema/inheritance.h"
@@ -25,7 +26,8 @@ static bool inherit_table(struct engine *engine, struct engine *old, const struc
     struct table *table = &engine->tables[def->index];
     struct table *old_table = &old->tables[was->index];
     table->evictions = old_table->evictions;
-    if (fingerprint_table(engine->set, def) != fingerprint_table(old->set, was)) {
+    bool was_shed = was->is_read && old->table_payers[was->index] == NULL;
+    if (was_shed || fingerprint_table(engine->set, def) != fingerprint_table(old->set, was)) {
         return false;
     }
     struct table empty = *table;
@@ -144,6 +146,20 @@ static void inherit_event_count(struct engine *engine, const struct engine *old,
     }
 }
 
+/* A shed pack runs again, since the change may be what it needed. */
+static void inherit_account(struct pack_account *account, const struct engine *old)
+{
+    for (size_t i = 0; i < old->account_count; i++) {
+        if (strcmp(old->accounts[i].name, account->name) == 0) {
+            account->cost_ns = old->accounts[i].cost_ns;
+            account->has_been_shed = old->accounts[i].has_been_shed;
+            if (old->accounts[i].is_shed) {
+                log_info("pack %s is restored", account->name);
+            }
+        }
+    }
+}
+
 struct engine_heritage engine_inherit(struct engine *engine, struct engine *old,
                                       struct placement *placements, int64_t now_unix_ns)
 {
@@ -178,6 +194,9 @@ struct engine_heritage engine_inherit(struct engine *engine, struct engine *old,
     for (const struct pack *pack = set->packs; pack != NULL; pack = pack->next) {
         inherit_sides(engine, old, pack);
         inherit_event_count(engine, old, pack);
+    }
+    for (size_t i = 0; i < engine->account_count; i++) {
+        inherit_account(&engine->accounts[i], old);
     }
     return heritage;
 }

@@ -139,7 +139,7 @@ static void discard_state(struct engine *engine, const struct rule *rule)
 void engine_shed(struct engine *engine, size_t account, bool is_shed, struct placement *placements)
 {
     engine->accounts[account].is_shed = is_shed;
-    engine->accounts[account].sheddings += is_shed;
+    engine->accounts[account].has_been_shed |= is_shed;
     assign_payers(engine);
     for (const struct rule *rule = engine->set->rules; rule != NULL; rule = rule->next) {
         bool is_paused = rule->is_active && engine->payers[rule->index] == NULL;

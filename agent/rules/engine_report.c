@@ -83,11 +83,28 @@ static void report_packs(const struct engine *engine, struct self_report *report
 {
     static const struct self_metric up =
         SELF_METRIC(METRIC_GAUGE, "pack.up", "",
-                    "Whether all of the pack's providers can be read: 1 or 0.", "pack");
-    self_report_begin(report, &up, ruleset_measure(engine->set).packs);
-    for (const struct pack *pack = engine->set->packs; pack != NULL; pack = pack->next) {
-        if (pack->is_selected) {
-            self_report_count(report, &pack->name, is_up(engine, pack));
+                    "Whether the pack runs and all its providers can be read: 1 or 0.", "pack");
+    static const struct self_metric shed =
+        SELF_METRIC(METRIC_GAUGE, "pack.shed", "",
+                    "Whether the pack is stopped to keep limits.cpu: 1 or 0.", "pack");
+    static const struct self_metric cpu =
+        SELF_METRIC(METRIC_COUNTER, "pack.cpu", "s",
+                    "Time in the pack's rules, estimated from a sample of the events.", "pack");
+    const struct pack_account *end = engine->accounts + engine->account_count;
+    self_report_begin(report, &up, engine->account_count);
+    for (const struct pack_account *of = engine->accounts; of < end; of++) {
+        self_report_count(report, &of->name, !of->is_shed && is_up(engine, of->pack));
+    }
+    self_report_begin(report, &shed, engine->account_count);
+    for (const struct pack_account *of = engine->accounts; of < end; of++) {
+        if (of->has_been_shed) {
+            self_report_count(report, &of->name, of->is_shed);
+        }
+    }
+    self_report_begin(report, &cpu, engine->account_count);
+    for (const struct pack_account *of = engine->accounts; of < end; of++) {
+        if (engine->options.stopwatch != NULL) {
+            self_report_add(report, &of->name, value_float((double)of->cost_ns / NS_PER_SECOND));
         }
     }
 }

@@ -10,6 +10,7 @@
 #include "base/mem.h"
 #include "runtime/schedule.h"
 #include "runtime/self_metrics.h"
+#include "runtime/shedding.h"
 
 /* Spans and log records are both called records here. */
 enum { RECORDS_PER_BATCH = 1024 };
@@ -39,6 +40,7 @@ static struct engine *create_engine(struct pipeline *pipeline, const struct setu
         .logs = has_logs ? &pipeline->logs : NULL,
         .capture = pipeline->options.flight != NULL ? flight_trigger : NULL,
         .capture_context = pipeline->options.flight,
+        .stopwatch = uv_hrtime,
     };
     struct engine *engine = engine_create(setup->rules, setup->catalog, &options, err);
     if (engine != NULL && sends(setup, OTLP_SIGNAL_METRICS) && setup->otlp.options.is_delta) {
@@ -339,6 +341,7 @@ bool pipeline_change(struct pipeline *pipeline, struct setup *setup,
     pipeline->engine = engine;
     pipeline->resource = resource;
     pipeline->setup = setup;
+    shedding_start(pipeline);
     if (sends(old, OTLP_SIGNAL_METRICS) != sends(setup, OTLP_SIGNAL_METRICS) ||
         old->config->otlp.interval_ns != setup->config->otlp.interval_ns) {
         pipeline->next_metrics_ns = first_metrics_ns(setup, pipeline_elapsed_ns(pipeline));

@@ -5,6 +5,7 @@
 
 #include "event/source.h"
 #include "rules/engine.h"
+#include "runtime/cpu_budget.h"
 #include "runtime/exports.h"
 #include "runtime/flight.h"
 #include "runtime/reloader.h"
@@ -14,6 +15,7 @@ struct pipeline_options {
     bool is_live;
     bool is_paced; /* Events come in real time, so data is sent as time passes. */
     bool keeps_idle_series;
+    bool may_shed;                   /* A replay whose totals nobody awaits. */
     struct flight *flight;           /* Borrowed; NULL in a replay. */
     const struct reloader *reloader; /* For its self-metrics; may be NULL. */
 };
@@ -45,6 +47,7 @@ struct pipeline {
     uint64_t started_at_ns;
     int64_t next_records_ns;
     int64_t next_metrics_ns;
+    struct cpu_budget cpu_budget;
 };
 
 /* Opens the exporters. Call pipeline_deinit also after a failure. */

@@ -6,6 +6,7 @@
 #include "runtime/feed.h"
 #include "runtime/pipeline.h"
 #include "runtime/rundown.h"
+#include "runtime/shedding.h"
 
 #define LONGEST_NAP_NS (100 * NS_PER_MS)
 
@@ -36,6 +37,7 @@ static void reload_if_due(struct replay *replay)
 static void take_turn(struct replay *replay)
 {
     reload_if_due(replay);
+    shedding_review(&replay->pipeline);
     feed_show_progress(&replay->feed);
     pipeline_take_turn(&replay->pipeline);
 }
@@ -105,6 +107,7 @@ static void read_input(struct replay *replay, const struct replay_options *optio
     if (speed > 0) {
         pipeline_announce(pipeline, true);
     }
+    shedding_start(pipeline);
     while (event != NULL && !pipeline_is_stopping(pipeline)) {
         event = handle_turn(replay, event);
         take_turn(replay);
@@ -163,6 +166,7 @@ bool replay_run(const struct setup *setup, const struct replay_options *options,
     struct pipeline_options pipeline_options = {
         .is_paced = options->speed > 0,
         .keeps_idle_series = options->wants_result || options->speed == 0,
+        .may_shed = options->speed > 0 && !options->wants_result,
         .reloader = options->reloader,
     };
     *result = (struct replay_result){0};

@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "base/mem.h"
+#include "base/timestamp.h"
 #include "base/version.h"
 
 enum { LIVE = 1, RECORDED = 2 };
@@ -188,9 +189,15 @@ void self_metrics_add_exports(struct self_report *report, const struct exports_s
     }
 }
 
-static double seconds_of(uv_timeval_t time)
+static int64_t ns_of(uv_timeval_t time)
 {
-    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+    return (int64_t)time.tv_sec * NS_PER_SECOND + (int64_t)time.tv_usec * 1000;
+}
+
+int64_t self_metrics_cpu_ns(void)
+{
+    uv_rusage_t usage;
+    return uv_getrusage(&usage) == 0 ? ns_of(usage.ru_utime) + ns_of(usage.ru_stime) : 0;
 }
 
 void self_metrics_add_process(struct self_report *report)
@@ -208,12 +215,8 @@ void self_metrics_add_process(struct self_report *report)
                     "Allocations that failed, as at limits.memory.", NULL);
     self_report_begin(report, &build, 1);
     self_report_count(report, (const char *[]){ETWMETER_VERSION}, 1);
-    uv_rusage_t usage;
-    if (uv_getrusage(&usage) == 0) {
-        self_report_begin(report, &cpu, 1);
-        self_report_add(report, NULL,
-                        value_float(seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime)));
-    }
+    self_report_begin(report, &cpu, 1);
+    self_report_add(report, NULL, value_float((double)self_metrics_cpu_ns() / NS_PER_SECOND));
     size_t resident_bytes = 0;
     if (uv_resident_set_memory(&resident_bytes) == 0) {
         self_report_single(report, &resident, resident_bytes);

@@ -12,4 +12,7 @@ void self_metrics_add_sessions(struct self_report *report, const struct source *
 void self_metrics_add_exports(struct self_report *report, const struct exports_stats *stats);
 void self_metrics_add_process(struct self_report *report);
 
+/* The CPU time of all threads so far. */
+int64_t self_metrics_cpu_ns(void);
+
 #endif

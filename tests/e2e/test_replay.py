@@ -116,7 +116,8 @@ def test_windows_build_gives_the_same_metrics(etwmeter, etwmeter_exe, trace, tra
     linux, windows = replay(etwmeter, *args), replay(etwmeter_exe, *args)
     for page in linux, windows:
         for key in [
-            key for key in page.samples if key[0].startswith(("etwmeter_cpu", "etwmeter_mem"))
+            key for key in page.samples
+            if key[0].startswith(("etwmeter_cpu", "etwmeter_pack_cpu", "etwmeter_mem"))
         ]:
             del page.samples[key]
     assert windows.sum("etwmeter_events_total") > 0

@@ -22,8 +22,8 @@ static struct ruleset *load(struct runner *runner, struct catalog *catalog,
                             const struct node *params)
 {
     runner->requests[0].params = params;
-    struct ruleset_request request = {.packs = runner->requests,
-                                      .pack_count = runner->request_count};
+    struct ruleset_request request = {
+        .packs = runner->requests, .pack_count = runner->request_count, .reads_tests = true};
     return ruleset_load(&request, catalog, runner->err);
 }
 

@@ -89,18 +89,38 @@ static bool open_pack(struct loader *loader, const struct node *root,
     return ok;
 }
 
+/* The lines of one top-level key of a built-in pack, given as "\nkey:". Empty if it has none. */
+static struct cursor find_section(const struct embedded_file *file, const char *heading)
+{
+    const char *start = strstr(file->text, heading);
+    if (start == NULL) {
+        return cursor_over(file->text + file->length, 0);
+    }
+    const char *end = strchr(start + 1, '\n');
+    while (end != NULL && (end[1] < 'a' || end[1] > 'z')) {
+        end = strchr(end + 1, '\n');
+    }
+    return cursor_over(start, end == NULL ? strlen(start) : (size_t)(end - start));
+}
+
 static const struct node *parse_built_in(struct arena *arena, const struct embedded_file *file,
-                                         struct error *err)
+                                         struct cursor text, struct error *err)
 {
     char name[96];
     (void)snprintf(name, sizeof name, "built-in %s.yaml", file->name);
-    return document_parse(arena, name, file->text, file->length, err);
+    return document_parse(arena, name, (const char *)text.next, text.left, err);
 }
 
 static bool open_built_in(struct loader *loader, const struct embedded_file *file,
                           const struct pack_request *request)
 {
-    bool ok = open_pack(loader, parse_built_in(&loader->set->arena, file, loader->err), request);
+    struct cursor text = cursor_over(file->text, file->length);
+    struct cursor tests = find_section(file, "\ntests:");
+    if (!loader->request->reads_tests && tests.next + tests.left == text.next + text.left) {
+        text.left -= tests.left;
+    }
+    bool ok =
+        open_pack(loader, parse_built_in(&loader->set->arena, file, text, loader->err), request);
     if (loader->first_built_in == NULL) {
         loader->first_built_in = find_pack(loader->set, file->name);
     }
@@ -151,7 +171,8 @@ static bool open_defaults(struct loader *loader)
     bool ok = true;
     for (const struct embedded_file *file = embedded_packs; ok && file->name != NULL; file++) {
         struct arena scratch = {0}; /* A pack that is not used leaves nothing behind. */
-        const struct node *root = parse_built_in(&scratch, file, loader->err);
+        const struct node *root =
+            parse_built_in(&scratch, file, find_section(file, "\ntier:"), loader->err);
         enum pack_tier tier = PACK_TIER_DIAGNOSTIC;
         ok = root != NULL && read_tier(loader, root, &tier) &&
              (tier > loader->request->default_tier ||

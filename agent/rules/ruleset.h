@@ -30,6 +30,7 @@ struct ruleset_request {
     /* One configuration serves many hosts, so a provider that this one lacks is no mistake. */
     bool allows_absent_providers;
     bool leaves_out_logs; /* Nothing would take the records, so their events are not asked for. */
+    bool reads_tests;     /* Those of built-in packs are otherwise not even parsed. */
     enum pack_tier default_tier; /* With no packs, the built-in ones up to this tier are loaded. */
     struct findings
         *findings; /* If not NULL, loading goes on after a mistake, and keeps it here. */

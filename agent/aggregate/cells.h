@@ -8,12 +8,23 @@
 enum { CELLS_MAX_VALUES = 32 };
 
 struct cells {
-    size_t bytes;
+    uint32_t bytes; /* Of the block, */
+    uint32_t used;  /* and those before its spare room. */
     struct value values[];
 };
 
-/* Returns NULL when memory runs out. */
-struct cells *cells_create(struct pool *pool, const struct value *values, size_t count);
+struct cell_change {
+    struct value value;
+    size_t index;
+};
+
+/* Leaves `spare_bytes` for the text of later changes. Returns NULL when memory runs out. */
+struct cells *cells_create(struct pool *pool, const struct value *values, size_t count,
+                           size_t spare_bytes);
+
+/* The new values may point into the cells. False, with nothing changed, if the room is too little.
+ */
+bool cells_change(struct cells *cells, const struct cell_change *changes, size_t count);
 
 /* Accepts NULL. */
 void cells_destroy(struct pool *pool, struct cells *cells);

@@ -160,32 +160,32 @@ static double sum_to_double(const struct sum *sum)
     return (double)sum->whole + value_to_double(value_dur(sum->ns)) + sum->rest;
 }
 
-static bool accepts(const struct metric *metric, struct value amount)
+/* `number` is the amount as a double, here and below. */
+static inline bool accepts(const struct metric *metric, struct value amount, double number)
 {
     if (amount.type != VALUE_INT && amount.type != VALUE_FLOAT && amount.type != VALUE_DUR) {
         return false;
     }
-    double number = value_to_double(amount);
     enum metric_type type = metric->options.info.type;
     return isfinite(number) && (number >= 0 || type == METRIC_UPDOWN || type == METRIC_GAUGE);
 }
 
 /* Makes values equal here that would be equal once exported. */
-static struct value normal_form(const struct metric_label *label, struct value value,
-                                char room[VALUE_TEXT_SIZE])
+static inline struct value normal_form(const struct metric_label *label, struct value value,
+                                       char room[VALUE_TEXT_SIZE])
 {
-    if (label->type == VALUE_INT || label->type == VALUE_BOOL) {
+    if (value.type == VALUE_NULL || label->type == VALUE_INT || label->type == VALUE_BOOL) {
         return value.type == label->type ? value : value_null();
     }
     value = value.type == VALUE_STR ? stored_form(value) : value_to_text(value, room);
     return value.length == 0 ? value_null() : value;
 }
 
-static double weight_of(const struct metric *metric, struct value amount)
+static double weight_of(const struct metric *metric, double number)
 {
     bool counts_events = is_histogram(metric) ||
                          (metric->options.info.type == METRIC_GAUGE && !metric->options.is_level);
-    return counts_events ? 1 : fabs(value_to_double(amount));
+    return counts_events ? 1 : fabs(number);
 }
 
 static struct series *find_series(struct metric *metric, const struct tuple *key, int64_t now_ns)
@@ -228,12 +228,13 @@ bool metric_record_span(struct metric *metric, const struct value *labels, struc
                         int64_t now_ns, const struct span_record *span)
 {
     const struct metric_options *options = &metric->options;
-    if (!accepts(metric, amount)) {
+    double number = value_to_double(amount);
+    if (!accepts(metric, amount, number)) {
         return false;
     }
     struct tuple key;
     key.length = 0;
-    double weight = weight_of(metric, amount);
+    double weight = weight_of(metric, number);
     bool has_all_places = true;
     for (size_t i = 0; i < options->label_count; i++) {
         char room[VALUE_TEXT_SIZE];
@@ -257,11 +258,11 @@ bool metric_record_span(struct metric *metric, const struct value *labels, struc
     series->interval = metric->budget->interval;
     add_to_sum(&series->sum, amount);
     if (is_histogram(metric)) {
-        histogram_record((struct histogram *)(series + 1), &options->info, value_to_double(amount));
+        histogram_record((struct histogram *)(series + 1), &options->info, number);
     }
     if (span != NULL && metric->exemplars_at > 0) {
-        exemplars_offer((void *)((char *)series + metric->exemplars_at), &options->info,
-                        value_to_double(amount), span);
+        exemplars_offer((void *)((char *)series + metric->exemplars_at), &options->info, number,
+                        span);
     }
     return true;
 }
@@ -282,11 +283,13 @@ void metric_reset_levels(struct metric *metric)
 
 void metric_weigh_level(struct metric *metric, const struct value *labels, struct value amount)
 {
+    double number = value_to_double(amount);
     for (size_t i = 0; i < metric->options.label_count; i++) {
         char room[VALUE_TEXT_SIZE];
         struct value label = normal_form(&metric->options.labels[i], labels[i], room);
-        if (metric->tops[i] != NULL && label.type != VALUE_NULL && accepts(metric, amount)) {
-            top_offer(metric->tops[i], label, weight_of(metric, amount));
+        if (metric->tops[i] != NULL && label.type != VALUE_NULL &&
+            accepts(metric, amount, number)) {
+            top_offer(metric->tops[i], label, weight_of(metric, number));
         }
     }
 }

@@ -1,5 +1,8 @@
 #include "aggregate/span_store.h"
 
+#include <string.h>
+
+#include "base/compiler.h"
 #include "base/mem.h"
 
 struct queue {
@@ -9,6 +12,9 @@ struct queue {
 
 /* What a queue's number adds to a key. */
 enum { NUMBER_BYTES = 1 + sizeof(uint64_t) };
+
+/* Room for the few short texts that the updates of a span mostly bring. */
+enum { UPDATE_ROOM_BYTES = 96 };
 
 void span_store_init(struct span_store *store, const struct span_store_options *options)
 {
@@ -24,11 +30,8 @@ void span_store_deinit(struct span_store *store)
     map_deinit(&store->queues);
 }
 
-struct open_span *span_store_find(struct span_store *store, struct tuple *key)
+NOT_INLINED static struct open_span *find_queued(struct span_store *store, struct tuple *key)
 {
-    if (!store->options.queues) {
-        return map_find(&store->open, key->bytes, key->length);
-    }
     const struct queue *queue = map_find(&store->queues, key->bytes, key->length);
     if (queue == NULL) {
         return NULL;
@@ -36,6 +39,12 @@ struct open_span *span_store_find(struct span_store *store, struct tuple *key)
     tuple_append(key, value_uint(queue->first));
     key->length -= NUMBER_BYTES;
     return map_find(&store->open, key->bytes, key->length + NUMBER_BYTES);
+}
+
+struct open_span *span_store_find(struct span_store *store, struct tuple *key)
+{
+    return store->options.queues ? find_queued(store, key)
+                                 : map_find(&store->open, key->bytes, key->length);
 }
 
 static struct open_span *enqueue(struct span_store *store, struct tuple *key)
@@ -78,7 +87,8 @@ bool span_store_start(struct span_store *store, struct tuple *key, const struct 
     } else if (count > 0 && (count >= store->options.max_open || !mem_state_may_grow())) {
         span_store_end(store, map_oldest(&store->open), SPAN_EVICTED);
     }
-    struct cells *cells = cells_create(&store->open.pool, variables, store->options.variable_count);
+    struct cells *cells = cells_create(&store->open.pool, variables, store->options.variable_count,
+                                       store->spare_bytes);
     span = NULL;
     if (cells != NULL) {
         span = store->options.queues ? enqueue(store, key)
@@ -94,16 +104,31 @@ bool span_store_start(struct span_store *store, struct tuple *key, const struct 
     return true;
 }
 
-void span_store_update(struct span_store *store, struct open_span *span,
-                       const struct value *variables)
+NOT_INLINED static void replace_cells(struct span_store *store, struct open_span *span,
+                                      const struct cell_change *changes, size_t count)
 {
-    struct cells *cells = cells_create(&store->open.pool, variables, store->options.variable_count);
+    struct value variables[CELLS_MAX_VALUES];
+    memcpy(variables, span->cells->values, store->options.variable_count * sizeof *variables);
+    for (size_t i = 0; i < count; i++) {
+        variables[changes[i].index] = changes[i].value;
+    }
+    store->spare_bytes = UPDATE_ROOM_BYTES;
+    struct cells *cells = cells_create(&store->open.pool, variables, store->options.variable_count,
+                                       store->spare_bytes);
     if (cells == NULL) {
         span_store_end(store, span, SPAN_EVICTED);
         return;
     }
     cells_destroy(&store->open.pool, span->cells);
     span->cells = cells;
+}
+
+void span_store_update(struct span_store *store, struct open_span *span,
+                       const struct cell_change *changes, size_t count)
+{
+    if (!cells_change(span->cells, changes, count)) {
+        replace_cells(store, span, changes, count);
+    }
 }
 
 void span_store_end(struct span_store *store, struct open_span *span, enum span_outcome outcome)

@@ -40,8 +40,9 @@ struct open_span {
 
 struct span_store {
     struct span_store_options options;
-    struct map open;   /* Of open_span, oldest first. */
-    struct map queues; /* By key, the range of the numbers that tell its open spans apart. */
+    struct map open;    /* Of open_span, oldest first. */
+    struct map queues;  /* By key, the range of the numbers that tell its open spans apart. */
+    size_t spare_bytes; /* In each span's cells; none until an update has needed room. */
     uint64_t outcomes[SPAN_OUTCOME_COUNT];
 };
 
@@ -57,9 +58,9 @@ bool span_store_start(struct span_store *store, struct tuple *key, const struct 
 /* The oldest open span with the key, or NULL. */
 struct open_span *span_store_find(struct span_store *store, struct tuple *key);
 
-/* `variables` may point into the span. If memory runs out, the span is evicted. */
+/* The changes may point into the span. If memory runs out, the span is evicted. */
 void span_store_update(struct span_store *store, struct open_span *span,
-                       const struct value *variables);
+                       const struct cell_change *changes, size_t count);
 
 /* `span` is the oldest of its key. */
 void span_store_end(struct span_store *store, struct open_span *span, enum span_outcome outcome);

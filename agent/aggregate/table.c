@@ -1,5 +1,6 @@
 #include "aggregate/table.h"
 
+#include "base/compiler.h"
 #include "base/mem.h"
 #include "base/timestamp.h"
 
@@ -20,7 +21,8 @@ static struct range **index_of(struct table *table, const struct map *map)
 }
 
 /* Makes a range of one address from a key. False if its last part is no whole number. */
-static bool read_address(const struct table *table, const struct tuple *key, struct range *range)
+NOT_INLINED static bool read_address(const struct table *table, const struct tuple *key,
+                                     struct range *range)
 {
     struct value part = value_null();
     const uint8_t *last_part = key->bytes;
@@ -43,8 +45,8 @@ static struct table_row *find_overlap(struct table *table, const struct map *map
 }
 
 /* The row that the key or, in a table with ranges, the range would clash with. */
-static struct table_row *find_row(struct table *table, const struct map *map,
-                                  const struct tuple *key, const struct range *range)
+static inline struct table_row *find_row(struct table *table, const struct map *map,
+                                         const struct tuple *key, const struct range *range)
 {
     return table->options.has_ranges ? find_overlap(table, map, range)
                                      : map_find(map, key->bytes, key->length);
@@ -130,7 +132,7 @@ static enum table_result put_row(struct table *table, const struct tuple *key,
                                  const struct range *range, struct table_row *clash,
                                  const struct value *values, int64_t now_ns)
 {
-    struct cells *cells = cells_create(&table->live.pool, values, table->options.column_count);
+    struct cells *cells = cells_create(&table->live.pool, values, table->options.column_count, 0);
     struct table_row *row = clash;
     /* Without memory, no row is better than the previous owner's. */
     if (clash != NULL && (cells == NULL || table->options.has_ranges)) {

@@ -9,41 +9,48 @@
  * length, a port and the bytes. */
 enum { TYPE_MASK = 0x0F, FLAG_NEGATIVE = 0x10, FLAG_HASH_FOLLOWS = 0x20 };
 
-static inline uint8_t *put(uint8_t *next, const void *bytes, size_t count)
+/* Lengthens the tuple, and returns where the new bytes go. */
+static inline uint8_t *extend(struct tuple *tuple, uint8_t tag, size_t size)
 {
-    memcpy(next, bytes, count);
-    return next + count;
+    uint8_t *start = tuple->bytes + tuple->length;
+    tuple->length += 1 + size;
+    *start = tag;
+    return start + 1;
 }
 
-static inline uint8_t *put_data(uint8_t *next, struct value value, size_t length)
+static inline void put_data(struct tuple *tuple, uint8_t tag, struct value value, size_t length)
 {
-    next = put(next, &(uint16_t){(uint16_t)length}, sizeof(uint16_t));
-    next = put(next, &value.port, sizeof(uint16_t));
-    return length == 0 ? next : put(next, value.bytes, length);
+    uint32_t head = (uint32_t)length | (uint32_t)value.port << 16;
+    uint8_t *next = extend(tuple, tag, sizeof head + length);
+    memcpy(next, &head, sizeof head);
+    if (length > 0) {
+        memcpy(next + sizeof head, value.bytes, length);
+    }
 }
 
-NOT_INLINED static uint8_t *put_long_text(uint8_t *next, struct value value)
+NOT_INLINED static void put_long_text(struct tuple *tuple, struct value value)
 {
     uint64_t hash = hash_bytes(&(struct hash_key){0}, value.bytes, value.length);
-    next[-1] |= FLAG_HASH_FOLLOWS;
-    return put(put_data(next, value, stored_form(value).length), &hash, sizeof hash);
+    put_data(tuple, value.type | FLAG_HASH_FOLLOWS, value, stored_form(value).length);
+    memcpy(tuple->bytes + tuple->length, &hash, sizeof hash);
+    tuple->length += sizeof hash;
 }
 
 void tuple_append(struct tuple *tuple, struct value value)
 {
-    uint8_t *next = tuple->bytes + tuple->length;
-    *next++ =
-        (uint8_t)(value.type | (value.type == VALUE_INT && value.negative ? FLAG_NEGATIVE : 0));
-    if (value.type == VALUE_GUID) {
-        next = put_data(next, value, 16); /* A fixed size needs no call. */
+    if (value.type == VALUE_NULL) {
+        extend(tuple, VALUE_NULL, 0);
     } else if (!value_has_bytes(value)) {
-        next = value.type == VALUE_NULL ? next : put(next, &value.u, sizeof value.u);
+        uint8_t tag =
+            value.type == VALUE_INT && value.negative ? VALUE_INT | FLAG_NEGATIVE : value.type;
+        memcpy(extend(tuple, tag, sizeof value.u), &value.u, sizeof value.u);
+    } else if (value.type == VALUE_GUID) {
+        put_data(tuple, VALUE_GUID, value, 16); /* A fixed size needs no call. */
     } else if (value.length <= STORED_TEXT_MAX_BYTES) {
-        next = put_data(next, value, value.length);
+        put_data(tuple, value.type, value, value.length);
     } else {
-        next = put_long_text(next, value);
+        put_long_text(tuple, value);
     }
-    tuple->length = (size_t)(next - tuple->bytes);
 }
 
 void tuple_encode(struct tuple *tuple, const struct value *values, size_t count)

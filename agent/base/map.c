@@ -93,7 +93,26 @@ void map_deinit(struct map *map)
     *map = (struct map){0};
 }
 
-void *map_find(const struct map *map, const void *key, size_t length)
+/* Keys are short, and a call of memcmp would cost more than comparing them. */
+static inline bool are_same(const uint8_t *a, const uint8_t *b, size_t length)
+{
+    enum { WORD = sizeof(uint64_t) };
+    size_t at = 0;
+    if (length < WORD) {
+        while (at < length && a[at] == b[at]) {
+            at++;
+        }
+        return at == length;
+    }
+    for (; at < length - WORD; at += WORD) {
+        if (memcmp(a + at, b + at, WORD) != 0) {
+            return false;
+        }
+    }
+    return memcmp(a + length - WORD, b + length - WORD, WORD) == 0;
+}
+
+__attribute__((flatten)) void *map_find(const struct map *map, const void *key, size_t length)
 {
     if (map->count == 0) {
         return NULL;
@@ -101,7 +120,7 @@ void *map_find(const struct map *map, const void *key, size_t length)
     uint32_t hash = (uint32_t)hash_quickly(&map->key, key, length);
     for (struct map_entry *entry = *bucket_of(map, hash); entry != NULL; entry = entry->chain) {
         if (entry->hash == hash && entry->key_length == length &&
-            memcmp(key_of(map, entry), key, length) == 0) {
+            are_same((const uint8_t *)key_of(map, entry), key, length)) {
             return value_of(entry);
         }
     }

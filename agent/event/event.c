@@ -2,12 +2,16 @@
 
 enum { ITEM_HEADER_BYTES = 8 };
 
-bool event_next_extended(struct cursor *chain, uint16_t *type, struct cursor *data)
+static inline bool take_item(struct cursor *chain, uint16_t *type, struct cursor *data)
 {
-    uint16_t item_size = cursor_u16le(chain);
-    *type = cursor_u16le(chain);
-    cursor_take(chain, 2); /* The "another follows" flag; the chain's size tells the same. */
-    uint16_t data_size = cursor_u16le(chain);
+    const uint8_t *header = cursor_take(chain, ITEM_HEADER_BYTES);
+    if (header == NULL) {
+        return false;
+    }
+    /* The "another follows" flag is passed over; the chain's size tells the same. */
+    uint16_t item_size = load_u16le(header);
+    uint16_t data_size = load_u16le(header + 6);
+    *type = load_u16le(header + 2);
     if (item_size < ITEM_HEADER_BYTES + data_size) {
         return false;
     }
@@ -15,12 +19,17 @@ bool event_next_extended(struct cursor *chain, uint16_t *type, struct cursor *da
     return !chain->overrun;
 }
 
+bool event_next_extended(struct cursor *chain, uint16_t *type, struct cursor *data)
+{
+    return take_item(chain, type, data);
+}
+
 bool event_find_extended(const struct event *event, uint16_t type, struct cursor *data)
 {
     struct cursor chain = cursor_over(event->extended, event->extended_size);
     uint16_t item_type = 0;
     struct cursor item;
-    while (chain.left > 0 && event_next_extended(&chain, &item_type, &item)) {
+    while (take_item(&chain, &item_type, &item)) {
         if (item_type == type) {
             *data = item;
             return true;

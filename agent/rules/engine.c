@@ -117,11 +117,8 @@ static void end_minute(struct engine *engine, int64_t now_ns)
     }
 }
 
-void engine_advance(struct engine *engine, int64_t now_ns)
+NOT_INLINED static void meet_deadlines(struct engine *engine, int64_t now_ns)
 {
-    if (now_ns < engine->next_deadline_ns) {
-        return;
-    }
     int64_t deadline_ns = INT64_MAX;
     for (const struct span_def *def = engine->set->spans; def != NULL; def = def->next) {
         int64_t next_ns = engine_time_out_spans(engine, def, now_ns);
@@ -134,6 +131,13 @@ void engine_advance(struct engine *engine, int64_t now_ns)
     }
     engine->next_deadline_ns =
         deadline_ns < engine->next_minute_ns ? deadline_ns : engine->next_minute_ns;
+}
+
+void engine_advance(struct engine *engine, int64_t now_ns)
+{
+    if (now_ns >= engine->next_deadline_ns) {
+        meet_deadlines(engine, now_ns);
+    }
 }
 
 void engine_finish(struct engine *engine, int64_t now_ns)
@@ -165,7 +169,7 @@ void engine_note_gap(struct engine *engine, size_t session)
 }
 
 /* A session may deliver more than this pack asked for, so its filters are applied as ETW would. */
-static bool passes_filters(const struct provider *provider, const struct event *event)
+static inline bool passes_filters(const struct provider *provider, const struct event *event)
 {
     if (provider->level != 0 && event->level > provider->level) {
         return false;
@@ -194,25 +198,18 @@ static bool is_side_in_use(struct engine *engine, const struct provider *provide
     return (*first == primary) == (provider == primary);
 }
 
-static bool locate_fields(struct eval *eval, const struct bound_rule *bound)
+static inline bool locate_fields(struct eval *eval, const struct bound_rule *bound)
 {
     const struct event *event = eval->subject.event;
-    eval->source_of = bound->place_of;
-    eval->layouts = bound->layouts;
+    eval->bound = bound->fields;
     eval->converted = 0;
-    if (bound->plan != NULL) {
-        plan_locate(bound->plan, event->payload, event->payload_size, eval->places);
-    }
-    for (size_t i = 0; i < bound->place_count; i++) {
-        if (eval->places[i].bytes == NULL && !bound->layouts[i]->is_optional) {
-            return false;
-        }
-    }
-    return true;
+    return bound->plan == NULL ||
+           (plan_locate(bound->plan, event->payload, event->payload_size, eval->places) &
+            bound->required) == 0;
 }
 
-static void run_rule(struct engine *engine, struct eval *eval, const struct bound_rule *bound,
-                     const struct schema *schema)
+static inline void run_rule(struct engine *engine, struct eval *eval,
+                            const struct bound_rule *bound, const struct schema *schema)
 {
     const struct rule *rule = bound->rule;
     eval->scratch = engine->scratch;
@@ -235,6 +232,19 @@ static void run_rule(struct engine *engine, struct eval *eval, const struct boun
     }
 }
 
+/* Whether the provider's rules take the event, which then counts as one of its own. */
+static inline bool takes_event(struct engine *engine, const struct provider *provider,
+                               const struct event *event)
+{
+    if (!reads_session(engine, provider, event->session) || !passes_filters(provider, event)) {
+        return false;
+    }
+    struct provider_use *use = &engine->uses[provider->index];
+    use->events += use->last_event != engine->event_number;
+    use->last_event = engine->event_number;
+    return true;
+}
+
 static void run_binding(struct engine *engine, const struct binding *binding,
                         const struct event *event)
 {
@@ -243,13 +253,12 @@ static void run_binding(struct engine *engine, const struct binding *binding,
     eval.tables = engine->tables;
     engine_advance(engine, eval.subject.now_ns);
     engine->event_number++;
-    for (size_t i = 0; i < binding->count; i++) {
-        const struct provider *provider = binding->rules[i].provider;
-        if (reads_session(engine, provider, event->session) && passes_filters(provider, event)) {
-            struct provider_use *use = &engine->uses[provider->index];
-            use->events += use->last_event != engine->event_number;
-            use->last_event = engine->event_number;
-            run_rule(engine, &eval, &binding->rules[i], binding->schema);
+    const struct provider *taker = NULL;
+    const struct bound_rule *end = binding->rules + binding->count;
+    for (const struct bound_rule *bound = binding->rules; bound < end; bound++) {
+        if (bound->provider == taker || takes_event(engine, bound->provider, event)) {
+            taker = bound->provider;
+            run_rule(engine, &eval, bound, binding->schema);
         }
     }
 }

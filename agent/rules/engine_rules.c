@@ -12,15 +12,13 @@ void engine_begin(const struct engine *engine, struct eval *eval, const struct s
     eval->subject = *subject;
     eval->tables = engine->tables;
     eval->scratch = scratch;
-    eval->source_of = subscriber->cell_of;
+    eval->cell_of = subscriber->cell_of;
 }
 
-bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule *rule)
+NOT_INLINED static bool offer_once(struct engine *engine, struct eval *eval,
+                                   const struct rule *rule)
 {
     struct tuple key;
-    if (rule->once_key.count == 0) {
-        return true;
-    }
     if (!eval_key(eval, rule->once_key.parts, rule->once_key.count, &key)) {
         engine_skip(engine, rule, SKIP_NULL);
         return false;
@@ -30,6 +28,11 @@ bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule
         return false;
     }
     return true;
+}
+
+bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule *rule)
+{
+    return rule->once_key.count == 0 || offer_once(engine, eval, rule);
 }
 
 void engine_measure(struct engine *engine, struct eval *eval, const struct rule *rule,
@@ -52,7 +55,7 @@ void engine_measure(struct engine *engine, struct eval *eval, const struct rule 
     }
     struct metric *metric = engine->metrics[rule->metric->index];
     struct value labels[METRIC_MAX_LABELS];
-    eval_fills(eval, rule, NULL, labels);
+    eval_fills(eval, rule, labels);
     if (only_weigh) {
         metric_weigh_level(metric, labels, amount);
     } else if (!metric_record_span(metric, labels, amount, eval->subject.now_ns,
@@ -75,7 +78,7 @@ size_t engine_read_attributes(struct eval *eval, const struct rule *rule, const 
 {
     struct value values[CELLS_MAX_VALUES];
     size_t count = rule->slots->count;
-    eval_fills(eval, rule, NULL, values);
+    eval_fills(eval, rule, values);
     for (size_t i = 0; i < count; i++) {
         attributes[i] = (struct attribute){rule->slots->names[i], carried_form(values[i])};
     }
@@ -111,7 +114,7 @@ static enum table_result change_table(struct table *table, struct eval *eval,
         return table_delete(table, key, now_ns);
     }
     struct value columns[CELLS_MAX_VALUES];
-    eval_fills(eval, rule, NULL, columns);
+    eval_fills(eval, rule, columns);
     return rule->size == NULL
                ? table_put(table, key, columns, now_ns)
                : table_put_range(table, key, eval_value(eval, rule->size), columns, now_ns);

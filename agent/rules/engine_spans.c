@@ -138,7 +138,7 @@ static void start_span(struct engine *engine, struct eval *eval, const struct ru
 {
     struct value variables[CELLS_MAX_VALUES];
     int64_t now_ns = eval->subject.now_ns;
-    eval_fills(eval, rule, NULL, variables);
+    eval_fills(eval, rule, variables);
     struct open_span draft = {.start_ns = now_ns, .pid = eval->subject.pid};
     const struct span_ids *parent = engine_find_parent(engine, eval, rule);
     if (parent != NULL) {
@@ -158,14 +158,18 @@ static void continue_span(struct engine *engine, struct eval *eval, const struct
                           struct open_span *span)
 {
     struct span_store *store = &engine->spans[rule->span->index].store;
-    struct value variables[CELLS_MAX_VALUES];
-    eval_fills(eval, rule, span->cells->values, variables);
+    struct cell_change changes[CELLS_MAX_VALUES];
+    size_t count = eval_changes(eval, rule, changes);
     if (rule->action == ACTION_UPDATE) {
-        span_store_update(store, span, variables);
+        span_store_update(store, span, changes, count);
     } else if (rule->action == ACTION_DROP) {
         span_store_end(store, span, SPAN_DROPPED);
     } else {
-        struct subject subject = {.cells = variables, .now_ns = eval->subject.now_ns};
+        /* The span ends before the event does, so its cells can borrow. */
+        for (size_t i = 0; i < count; i++) {
+            span->cells->values[changes[i].index] = changes[i].value;
+        }
+        struct subject subject = {.cells = span->cells->values, .now_ns = eval->subject.now_ns};
         end_span(engine, rule->span, span, subject, SPAN_STOPPED, eval->scratch);
     }
 }

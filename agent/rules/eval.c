@@ -5,31 +5,43 @@
 #include "rules/operators.h"
 #include "schema/sid.h"
 
-static inline struct value evaluate(struct eval *eval, const struct expr *expr);
-
-static inline bool is_true(struct value value)
+static struct value read_constant(struct eval *eval, const struct expr *expr)
 {
-    return value.type == VALUE_BOOL && value.u != 0;
+    (void)eval;
+    return expr->constant;
 }
 
-NOT_INLINED static struct value read_field(struct eval *eval, size_t index)
+static struct value read_variable(struct eval *eval, const struct expr *expr)
 {
-    int source = eval->source_of[index];
-    if (source < 0) {
-        return value_null();
-    }
-    if (eval->subject.event == NULL) {
-        return eval->subject.cells[source];
-    }
-    if (eval->places[source].bytes == NULL || eval->places[source].size == PLAN_NO_ELEMENT) {
-        return value_null();
-    }
+    return eval->subject.cells == NULL ? value_null() : eval->subject.cells[expr->index];
+}
+
+NOT_INLINED static struct value read_text_once(struct eval *eval, size_t index)
+{
     if ((eval->converted >> index & 1) == 0) {
+        const struct bound_field *field = &eval->bound[index];
         eval->converted |= UINT32_C(1) << index;
         eval->fields[index] =
-            field_read_element(eval->layouts[source], eval->places[source], &eval->scratch);
+            field->read(field->layout, eval->places[field->place], &eval->scratch);
     }
     return eval->fields[index];
+}
+
+static struct value read_field(struct eval *eval, const struct expr *expr)
+{
+    if (eval->subject.event == NULL) {
+        int cell = eval->cell_of[expr->index];
+        return cell < 0 ? value_null() : eval->subject.cells[cell];
+    }
+    const struct bound_field *field = &eval->bound[expr->index];
+    const struct field_place *place = &eval->places[field->place];
+    if (field->layout == NULL || place->bytes == NULL || place->size == PLAN_NO_ELEMENT) {
+        return value_null();
+    }
+    if (field->layout->element_type == VALUE_STR) {
+        return read_text_once(eval, expr->index);
+    }
+    return field->read(field->layout, *place, &eval->scratch);
 }
 
 static struct value id_or_null(uint32_t id)
@@ -120,8 +132,9 @@ static struct value read_event_header(const struct event *event, enum header hea
     }
 }
 
-NOT_INLINED static struct value read_header(struct eval *eval, enum header header)
+static struct value read_header(struct eval *eval, const struct expr *expr)
 {
+    enum header header = (enum header)expr->index;
     const struct subject *subject = &eval->subject;
     switch (header) {
     case HEADER_TIME:
@@ -138,7 +151,7 @@ NOT_INLINED static struct value read_header(struct eval *eval, enum header heade
     }
 }
 
-NOT_INLINED static struct value read_table(struct eval *eval, const struct expr *expr)
+static struct value read_table(struct eval *eval, const struct expr *expr)
 {
     struct tuple key;
     const struct value *row =
@@ -148,11 +161,40 @@ NOT_INLINED static struct value read_table(struct eval *eval, const struct expr 
     return row == NULL ? value_null() : row[expr->index];
 }
 
-static struct value read_map(const struct constant_map *map, struct value key)
+/* Whether `u` alone orders the two: they are whole numbers of one sign. */
+static inline bool are_like_ints(struct value a, struct value b)
 {
+    return a.head == b.head && a.type == VALUE_INT;
+}
+
+static inline int order_of(struct value a, struct value b)
+{
+    return are_like_ints(a, b) ? (a.u > b.u) - (a.u < b.u) : value_compare(a, b);
+}
+
+static inline bool are_equal(struct value a, struct value b)
+{
+    return are_like_ints(a, b) ? a.u == b.u : value_equals(a, b);
+}
+
+static inline struct value first_argument(struct eval *eval, const struct expr *expr)
+{
+    return eval_value(eval, expr->args[0]);
+}
+
+/* For operands that are mostly constants, which then take no call. */
+static inline struct value read_operand(struct eval *eval, const struct expr *operand)
+{
+    return operand->kind == EXPR_CONSTANT ? operand->constant : eval_value(eval, operand);
+}
+
+static struct value read_map(struct eval *eval, const struct expr *expr)
+{
+    const struct constant_map *map = expr->map;
+    struct value key = first_argument(eval, expr);
     for (size_t low = 0, high = map->count; low < high;) {
         size_t middle = (low + high) / 2;
-        int order = value_compare(key, map->pairs[middle].key);
+        int order = order_of(key, map->pairs[middle].key);
         if (order == 0) {
             return map->pairs[middle].value;
         }
@@ -165,133 +207,185 @@ static struct value read_map(const struct constant_map *map, struct value key)
     return value_null();
 }
 
-static bool read_argument(struct eval *eval, const struct expr *argument, unsigned accepts,
-                          struct value *value)
+static inline bool read_argument(struct eval *eval, const struct expr *argument, unsigned accepts,
+                                 struct value *value)
 {
-    *value = evaluate(eval, argument);
+    *value = read_operand(eval, argument);
     return (TYPE_BIT(value->type) & accepts) != 0;
 }
 
-NOT_INLINED static struct value run_call(struct eval *eval, const struct expr *expr)
+NOT_INLINED static struct value call_for_each(struct eval *eval, const struct function *function,
+                                              struct call *call, const struct expr *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (read_argument(eval, list->args[i], function->accepts[1], &call->args[1]) &&
+            eval_is_true(function->run(call))) {
+            return value_bool(true);
+        }
+    }
+    return value_bool(false);
+}
+
+static struct value run_call(struct eval *eval, const struct expr *expr)
 {
     const struct function *function = expr->function;
-    const struct event *event = eval->subject.event;
-    if (event == NULL && function->form == FUNCTION_NEEDS_EVENT) {
-        return value_null();
-    }
     struct call call;
     call.scratch = &eval->scratch;
-    call.event = event;
-    const struct expr *last = expr->args[expr->count - 1];
-    bool has_list = last->kind == EXPR_LIST;
-    for (size_t i = 0; i < expr->count - has_list; i++) {
+    call.event = eval->subject.event;
+    if (call.event == NULL && function->form == FUNCTION_NEEDS_EVENT) {
+        return value_null();
+    }
+    for (size_t i = 0; i < expr->count; i++) {
+        if (expr->args[i]->kind == EXPR_LIST) {
+            return call_for_each(eval, function, &call, expr->args[i]);
+        }
         if (!read_argument(eval, expr->args[i], function->accepts[i], &call.args[i])) {
             return value_null();
         }
     }
-    for (size_t i = 0; has_list && i < last->count; i++) {
-        if (read_argument(eval, last->args[i], function->accepts[1], &call.args[1]) &&
-            is_true(function->run(&call))) {
+    return function->run(&call);
+}
+
+/* Loading admits a list only where its reader takes it apart. */
+static struct value read_list(struct eval *eval, const struct expr *expr)
+{
+    (void)eval;
+    (void)expr;
+    return value_null();
+}
+
+static struct value run_in(struct eval *eval, const struct expr *expr)
+{
+    struct value wanted = first_argument(eval, expr);
+    const struct expr *list = expr->args[1];
+    if (wanted.type == VALUE_NULL) {
+        return wanted;
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        if (are_equal(wanted, read_operand(eval, list->args[i]))) {
             return value_bool(true);
         }
     }
-    return has_list ? value_bool(false) : function->run(&call);
+    return value_bool(false);
 }
 
-NOT_INLINED static struct value run_in(struct eval *eval, struct value wanted,
-                                       const struct expr *list)
+static struct value run_not(struct eval *eval, const struct expr *expr)
 {
-    for (size_t i = 0; wanted.type != VALUE_NULL && i < list->count; i++) {
-        if (value_equals(wanted, evaluate(eval, list->args[i]))) {
-            return value_bool(true);
-        }
+    struct value operand = first_argument(eval, expr);
+    return operand.type == VALUE_BOOL ? value_bool(operand.u == 0) : value_null();
+}
+
+static struct value run_choice(struct eval *eval, const struct expr *expr)
+{
+    return eval_value(eval, expr->args[eval_is_true(first_argument(eval, expr)) ? 1 : 2]);
+}
+
+static struct value run_coalesce(struct eval *eval, const struct expr *expr)
+{
+    struct value left = first_argument(eval, expr);
+    if (left.type != VALUE_NULL) {
+        return left;
     }
-    return wanted.type == VALUE_NULL ? wanted : value_bool(false);
+    return eval_value(eval, expr->args[1]);
 }
 
-NOT_INLINED static struct value run_operator(struct eval *eval, const struct expr *expr)
+static struct value run_or(struct eval *eval, const struct expr *expr)
 {
-    struct value left = evaluate(eval, expr->args[0]);
-    const struct expr *right = expr->args[expr->count - 1];
-    switch (expr->kind) {
-    case EXPR_MAP:
-        return read_map(expr->map, left);
-    case EXPR_NOT:
-        return left.type == VALUE_BOOL ? value_bool(left.u == 0) : value_null();
-    case EXPR_CHOICE:
-        return evaluate(eval, is_true(left) ? expr->args[1] : right);
-    case EXPR_COALESCE:
-        return left.type != VALUE_NULL ? left : evaluate(eval, right);
-    case EXPR_OR:
-        return value_bool(is_true(left) || eval_condition(eval, right));
-    case EXPR_AND:
-        return value_bool(is_true(left) && eval_condition(eval, right));
-    case EXPR_IN:
-        return run_in(eval, left, right);
-    case EXPR_EQUAL:
-    case EXPR_UNEQUAL:
-        return value_bool(value_equals(left, evaluate(eval, right)) == (expr->kind == EXPR_EQUAL));
-    case EXPR_NEGATE:
-        return operator_apply(expr->kind, left, left, &eval->scratch);
-    default:
-        if (expr->divides_floats && left.type == VALUE_INT) {
-            left = value_float(value_to_double(left));
-        }
-        return operator_apply(expr->kind, left, evaluate(eval, right), &eval->scratch);
+    return value_bool(eval_is_true(first_argument(eval, expr)) ||
+                      eval_is_true(eval_value(eval, expr->args[1])));
+}
+
+static struct value run_and(struct eval *eval, const struct expr *expr)
+{
+    return value_bool(eval_is_true(first_argument(eval, expr)) &&
+                      eval_is_true(eval_value(eval, expr->args[1])));
+}
+
+static struct value run_equality(struct eval *eval, const struct expr *expr)
+{
+    struct value left = first_argument(eval, expr);
+    struct value right = read_operand(eval, expr->args[1]);
+    return value_bool(are_equal(left, right) == (expr->kind == EXPR_EQUAL));
+}
+
+static struct value run_ordering(struct eval *eval, const struct expr *expr)
+{
+    struct value left = first_argument(eval, expr);
+    struct value right = read_operand(eval, expr->args[1]);
+    if (are_like_ints(left, right)) {
+        return value_bool(operator_holds(expr->kind, left.u < right.u, left.u == right.u));
     }
-}
-
-static inline struct value evaluate(struct eval *eval, const struct expr *expr)
-{
-    switch (expr->kind) {
-    case EXPR_CONSTANT:
-        return expr->constant;
-    case EXPR_FIELD:
-        return read_field(eval, expr->index);
-    case EXPR_HEADER:
-        return read_header(eval, (enum header)expr->index);
-    case EXPR_VARIABLE:
-        return eval->subject.cells == NULL ? value_null() : eval->subject.cells[expr->index];
-    case EXPR_TABLE:
-        return read_table(eval, expr);
-    case EXPR_CALL:
-        return run_call(eval, expr);
-    default:
-        return run_operator(eval, expr);
+    if (left.type == VALUE_DUR && right.type == VALUE_DUR) {
+        return value_bool(operator_holds(expr->kind, left.i < right.i, left.i == right.i));
     }
+    return operator_apply(expr->kind, left, right, &eval->scratch);
 }
 
-struct value eval_value(struct eval *eval, const struct expr *expr)
+static struct value run_negate(struct eval *eval, const struct expr *expr)
 {
-    return evaluate(eval, expr);
+    struct value operand = first_argument(eval, expr);
+    return operator_apply(expr->kind, operand, operand, &eval->scratch);
 }
 
-bool eval_condition(struct eval *eval, const struct expr *condition)
+static struct value run_arithmetic(struct eval *eval, const struct expr *expr)
 {
-    return condition == NULL || is_true(evaluate(eval, condition));
+    struct value left = first_argument(eval, expr);
+    if (expr->divides_floats && left.type == VALUE_INT) {
+        left = value_float(value_to_double(left));
+    }
+    return operator_apply(expr->kind, left, read_operand(eval, expr->args[1]), &eval->scratch);
 }
 
-bool eval_key(struct eval *eval, struct expr *const *parts, size_t count, struct tuple *key)
+evaluator *const eval_by_kind[] = {
+    [EXPR_CONSTANT] = read_constant,
+    [EXPR_FIELD] = read_field,
+    [EXPR_HEADER] = read_header,
+    [EXPR_VARIABLE] = read_variable,
+    [EXPR_TABLE] = read_table,
+    [EXPR_MAP] = read_map,
+    [EXPR_CALL] = run_call,
+    [EXPR_LIST] = read_list,
+    [EXPR_NOT] = run_not,
+    [EXPR_CHOICE] = run_choice,
+    [EXPR_COALESCE] = run_coalesce,
+    [EXPR_OR] = run_or,
+    [EXPR_AND] = run_and,
+    [EXPR_IN] = run_in,
+    [EXPR_EQUAL] = run_equality,
+    [EXPR_UNEQUAL] = run_equality,
+    [EXPR_NEGATE] = run_negate,
+    [EXPR_LESS] = run_ordering,
+    [EXPR_LESS_OR_EQUAL] = run_ordering,
+    [EXPR_GREATER] = run_ordering,
+    [EXPR_GREATER_OR_EQUAL] = run_ordering,
+    [EXPR_BIT_OR] = run_arithmetic,
+    [EXPR_BIT_AND] = run_arithmetic,
+    [EXPR_SHIFT_LEFT] = run_arithmetic,
+    [EXPR_SHIFT_RIGHT] = run_arithmetic,
+    [EXPR_ADD] = run_arithmetic,
+    [EXPR_SUBTRACT] = run_arithmetic,
+    [EXPR_MULTIPLY] = run_arithmetic,
+    [EXPR_DIVIDE] = run_arithmetic,
+    [EXPR_REMAINDER] = run_arithmetic,
+};
+
+void eval_fills(struct eval *eval, const struct rule *rule, struct value *values)
 {
-    key->length = 0;
+    size_t count = rule->slots->count;
     for (size_t i = 0; i < count; i++) {
-        struct value part = evaluate(eval, parts[i]);
-        if (part.type == VALUE_NULL) {
-            return false;
-        }
-        tuple_append(key, part);
+        values[i] = rule->fills[i] == NULL ? value_null() : eval_value(eval, rule->fills[i]);
     }
-    return true;
 }
 
-void eval_fills(struct eval *eval, const struct rule *rule, const struct value *previous,
-                struct value *values)
+size_t eval_changes(struct eval *eval, const struct rule *rule, struct cell_change *changes)
 {
-    for (size_t i = 0; i < rule->slots->count; i++) {
+    struct cell_change *next = changes;
+    size_t count = rule->slots->count;
+    for (size_t i = 0; i < count; i++) {
         if (rule->fills[i] != NULL) {
-            values[i] = evaluate(eval, rule->fills[i]);
-        } else {
-            values[i] = previous == NULL ? value_null() : previous[i];
+            next->value = eval_value(eval, rule->fills[i]);
+            next++->index = i;
         }
     }
+    return (size_t)(next - changes);
 }

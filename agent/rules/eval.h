@@ -15,31 +15,66 @@ struct subject {
     struct value error;
 };
 
+/* One of a rule's fields, in one schema. */
+struct bound_field {
+    const struct schema_field *layout; /* NULL if the schema lacks it. */
+    field_reader *read;
+    size_t place;
+};
+
 struct eval {
     struct subject subject;
     struct table *tables; /* By table_def index. */
     struct scratch scratch;
 
-    /* For each of the rule's fields, its index among the places or the cells, or -1. */
-    const int *source_of;
-    const struct schema_field *const *layouts; /* Beside `places`. */
+    const int *cell_of;              /* For a span or row, as in struct subscriber. */
+    const struct bound_field *bound; /* For an event, beside the rule's fields. */
     struct field_place places[RULE_MAX_FIELDS];
-    struct value fields[RULE_MAX_FIELDS]; /* Converted on first use, */
+    struct value fields[RULE_MAX_FIELDS]; /* Text is converted on first use, */
     uint32_t converted;                   /* which sets a bit here. */
 };
 
+typedef struct value evaluator(struct eval *eval, const struct expr *expr);
+
+/* By enum expr_kind. */
+extern evaluator *const eval_by_kind[];
+
 /* The result may point into the event, a row, the scratch space or the rules. */
-struct value eval_value(struct eval *eval, const struct expr *expr);
+static inline struct value eval_value(struct eval *eval, const struct expr *expr)
+{
+    return eval_by_kind[expr->kind](eval, expr);
+}
+
+static inline bool eval_is_true(struct value value)
+{
+    return value.type == VALUE_BOOL && value.u != 0;
+}
 
 /* An absent condition holds, and a null one does not. */
-bool eval_condition(struct eval *eval, const struct expr *condition);
+static inline bool eval_condition(struct eval *eval, const struct expr *condition)
+{
+    return condition == NULL || eval_is_true(eval_value(eval, condition));
+}
 
 /* False if a part is null. */
-bool eval_key(struct eval *eval, struct expr *const *parts, size_t count, struct tuple *key);
+static inline bool eval_key(struct eval *eval, struct expr *const *parts, size_t count,
+                            struct tuple *key)
+{
+    key->length = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct value part = eval_value(eval, parts[i]);
+        if (part.type == VALUE_NULL) {
+            return false;
+        }
+        tuple_append(key, part);
+    }
+    return true;
+}
 
-/* Evaluates `set`, `labels` or `attributes`. A slot that the rule does not fill keeps its value
- * from `previous`, or is null if that is NULL. */
-void eval_fills(struct eval *eval, const struct rule *rule, const struct value *previous,
-                struct value *values);
+/* Evaluates `set`, `labels` or `attributes`. A slot that the rule does not fill is null. */
+void eval_fills(struct eval *eval, const struct rule *rule, struct value *values);
+
+/* The same as a list of only those slots that the rule fills. Returns its length. */
+size_t eval_changes(struct eval *eval, const struct rule *rule, struct cell_change *changes);
 
 #endif

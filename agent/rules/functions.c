@@ -24,19 +24,18 @@ static struct value keep(const struct call *call, struct value text)
 /* `set` is a literal, so that this becomes a few comparisons. */
 static inline bool is_one_of(char c, const char *set)
 {
-    return c == set[0] || (set[1] != '\0' && (c == set[1] || (set[2] != '\0' && c == set[2])));
+    return c == set[0] || (set[1] != '\0' && c == set[1]);
 }
 
-/* The first place from `start` that holds one of up to three characters, or the end. */
-static inline size_t find_any(struct value text, size_t start, const char *set)
+/* The first place from `start` that holds the character, or the end. */
+static inline size_t find_char(struct value text, size_t start, char wanted)
 {
-    while (start < text.length && !is_one_of(text.text[start], set)) {
-        start++;
-    }
-    return start;
+    const char *found =
+        start < text.length ? memchr(text.text + start, wanted, text.length - start) : NULL;
+    return found == NULL ? text.length : (size_t)(found - text.text);
 }
 
-/* The place after the last of them, or 0. */
+/* The place after the last of one or two characters, or 0. */
 static inline size_t after_last(struct value text, const char *set)
 {
     size_t end = text.length;
@@ -78,7 +77,7 @@ static size_t find_text(struct value text, size_t start, struct value wanted)
 {
     for (; start + wanted.length <= text.length; start++) {
         if (text.text[start] == wanted.text[0] &&
-            memcmp(text.text + start, wanted.text, wanted.length) == 0) {
+            (wanted.length == 1 || memcmp(text.text + start, wanted.text, wanted.length) == 0)) {
             return start;
         }
     }
@@ -107,10 +106,17 @@ static struct value run_part(const struct call *call)
     return value_null();
 }
 
-/* Where the host part of a URL starts; 0 if the URL is a bare path. */
-static size_t authority_start(struct value url)
+/* A URL without its query and fragment, as the next two functions take it. */
+static inline struct value bare_url(struct value url)
 {
-    size_t slash = find_any(url, 0, "/?#");
+    url = value_str(url.text, find_char(url, 0, '?'));
+    return value_str(url.text, find_char(url, 0, '#'));
+}
+
+/* Where the host part of a URL starts; 0 if the URL is a bare path. */
+static inline size_t authority_start(struct value url)
+{
+    size_t slash = find_char(url, 0, '/');
     bool has_host = slash + 1 < url.length && memcmp(url.text + slash, "//", 2) == 0 &&
                     (slash == 0 || url.text[slash - 1] == ':');
     return has_host ? slash + 2 : 0;
@@ -119,21 +125,22 @@ static size_t authority_start(struct value url)
 /* The host and port of a URL that has a host. */
 static struct value host_and_port(struct value url, size_t start)
 {
-    struct value authority = slice(url, start, find_any(url, start, "/?#"));
+    struct value authority = slice(url, start, find_char(url, start, '/'));
     return slice(authority, after_last(authority, "@"), authority.length);
 }
 
 static struct value run_url_host(const struct call *call)
 {
-    size_t start = authority_start(call->args[0]);
+    struct value url = bare_url(call->args[0]);
+    size_t start = authority_start(url);
     if (start == 0) {
         return value_null();
     }
-    struct value host = host_and_port(call->args[0], start);
+    struct value host = host_and_port(url, start);
     if (host.length > 0 && host.text[0] == '[') {
-        return slice(host, 1, find_any(host, 1, "]"));
+        return slice(host, 1, find_char(host, 1, ']'));
     }
-    return slice(host, 0, find_any(host, 0, ":"));
+    return slice(host, 0, find_char(host, 0, ':'));
 }
 
 static struct value default_port(struct value url)
@@ -147,12 +154,13 @@ static struct value default_port(struct value url)
 
 static struct value run_url_port(const struct call *call)
 {
-    size_t start = authority_start(call->args[0]);
+    struct value url = bare_url(call->args[0]);
+    size_t start = authority_start(url);
     if (start == 0) {
         return value_null();
     }
-    struct value host = host_and_port(call->args[0], start);
-    size_t digits = find_any(host, after_last(host, "]"), ":") + 1;
+    struct value host = host_and_port(url, start);
+    size_t digits = find_char(host, after_last(host, "]"), ':') + 1;
     if (digits >= host.length) {
         return default_port(call->args[0]);
     }
@@ -168,10 +176,9 @@ static struct value run_url_port(const struct call *call)
 
 static struct value run_url_path(const struct call *call)
 {
-    struct value url = call->args[0];
-    size_t start = find_any(url, authority_start(url), "/?#");
-    size_t end = find_any(url, start, "?#");
-    return start == end ? value_str("/", 1) : slice(url, start, end);
+    struct value url = bare_url(call->args[0]);
+    size_t start = find_char(url, authority_start(url), '/');
+    return start == url.length ? value_str("/", 1) : slice(url, start, url.length);
 }
 
 static struct value run_str(const struct call *call)

@@ -166,10 +166,7 @@ static struct value compare(enum expr_kind kind, struct value a, struct value b)
         return value_null();
     }
     int order = value_compare(a, b);
-    if (order == 0) {
-        return value_bool(kind == EXPR_LESS_OR_EQUAL || kind == EXPR_GREATER_OR_EQUAL);
-    }
-    return value_bool((order < 0) == (kind == EXPR_LESS || kind == EXPR_LESS_OR_EQUAL));
+    return value_bool(operator_holds(kind, order < 0, order == 0));
 }
 
 char *scratch_take(struct scratch *scratch, size_t size)

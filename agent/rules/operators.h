@@ -10,6 +10,15 @@ static inline bool operator_compares(enum expr_kind kind)
     return kind >= EXPR_LESS && kind <= EXPR_GREATER_OR_EQUAL;
 }
 
+/* The answer of such an operator. */
+static inline bool operator_holds(enum expr_kind kind, bool is_less, bool is_equal)
+{
+    if (is_equal) {
+        return kind == EXPR_LESS_OR_EQUAL || kind == EXPR_GREATER_OR_EQUAL;
+    }
+    return is_less == (kind == EXPR_LESS || kind == EXPR_LESS_OR_EQUAL);
+}
+
 /* The type of the result, or TYPE_NULL if the operator does not take these. A unary operator is
  * given its argument twice, here and below. */
 enum type operator_result(enum expr_kind kind, enum type a, enum type b);

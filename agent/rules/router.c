@@ -16,7 +16,7 @@ struct route {
     const struct guid *guid; /* NULL in a free place of the table. */
     bool wants_names;
     size_t id_count;
-    const struct binding **by_id; /* The binding used last; NULL for an id that nothing wants. */
+    struct binding **by_id; /* The binding used last; NULL for an id that nothing wants. */
 };
 
 struct binding_key {
@@ -29,6 +29,7 @@ struct binding_key {
 struct router {
     const struct ruleset *set;
     struct catalog *catalog;
+    const uint64_t *generation;
     struct arena arena;
     struct route *routes; /* Open addressing; only the rules add to it, so it needs no seed. */
     size_t route_mask;
@@ -38,10 +39,10 @@ struct router {
     size_t warnings;
 };
 
-/* Matches no event, since none has pointers of size 0. */
-static const struct binding not_bound_yet;
+/* Matches no event, since none has pointers of size 0. It is never written. */
+static struct binding not_bound_yet;
 
-static struct route *find_route(const struct router *router, const struct guid *guid)
+static inline struct route *find_route(const struct router *router, const struct guid *guid)
 {
     size_t at = (load_u32le(guid->bytes) * UINT32_C(0x9E3779B1)) >> 12;
     for (;; at++) {
@@ -102,7 +103,10 @@ struct router *router_create(const struct ruleset *set, struct catalog *catalog)
     while (places < 8 * set->provider_count) {
         places *= 2;
     }
-    *router = (struct router){.set = set, .catalog = catalog, .route_mask = places - 1};
+    *router = (struct router){.set = set,
+                              .catalog = catalog,
+                              .generation = catalog_generation(catalog),
+                              .route_mask = places - 1};
     map_init(&router->bindings, sizeof(struct binding *));
     router->routes = arena_array(&router->arena, places, sizeof *router->routes);
     if (router->routes == NULL || !visit_selectors(router, size_route) ||
@@ -186,31 +190,30 @@ static bool bind_rule(struct router *router, const struct binding *binding,
         return true;
     }
     struct field_path wanted[RULE_MAX_FIELDS];
-    int *place_of = arena_array(&router->arena, rule->field_count, sizeof(int));
-    bound->place_of = place_of;
-    bound->layouts = arena_array(&router->arena, rule->field_count, sizeof(struct schema_field *));
-    if (place_of == NULL || bound->layouts == NULL) {
+    struct bound_field *fields = arena_array(&router->arena, rule->field_count, sizeof *fields);
+    if (fields == NULL) {
         return false;
     }
+    size_t count = 0;
     for (size_t i = 0; i < rule->field_count; i++) {
-        struct field_path *path = &wanted[bound->place_count];
+        struct field_path *path = &wanted[count];
         size_t last = 0;
         *path = *rule->fields[i]->path;
-        place_of[i] = -1;
         if (field_path_resolve(path, schema, &last) == FIELD_PATH_FOUND) {
-            place_of[i] = (int)bound->place_count;
-            bound->layouts[bound->place_count++] = &schema->fields[path->steps[last].field];
+            const struct schema_field *layout = &schema->fields[path->steps[last].field];
+            bound->required |= (uint64_t)!layout->is_optional << count;
+            fields[i] = (struct bound_field){layout, field_choose_reader(layout), count++};
         }
     }
-    if (bound->place_count > 0) {
-        bound->plan =
-            plan_create(&router->arena, schema, binding->pointer_size, wanted, bound->place_count);
+    bound->fields = fields;
+    if (count > 0) {
+        bound->plan = plan_create(&router->arena, schema, binding->pointer_size, wanted, count);
     }
-    return bound->place_count == 0 || bound->plan != NULL;
+    return count == 0 || bound->plan != NULL;
 }
 
-static const struct binding *bind_event(struct router *router, const struct event *event,
-                                        const struct schema *schema)
+static struct binding *bind_event(struct router *router, const struct event *event,
+                                  const struct schema *schema)
 {
     size_t count = 0;
     for (const struct rule *rule = router->set->rules; rule != NULL; rule = rule->next) {
@@ -240,16 +243,16 @@ static const struct binding *bind_event(struct router *router, const struct even
     return binding;
 }
 
-static const struct binding *find_binding(struct router *router, const struct route *route,
-                                          const struct event *event, const struct schema *schema)
+static struct binding *find_binding(struct router *router, const struct route *route,
+                                    const struct event *event, const struct schema *schema)
 {
     uint32_t id = event->kind == EVENT_KIND_TRACELOGGING ? UINT32_MAX : event->id;
     struct binding_key key = {route, schema, id, event->pointer_size};
-    const struct binding **known = map_find(&router->bindings, &key, sizeof key);
+    struct binding **known = map_find(&router->bindings, &key, sizeof key);
     if (known != NULL) {
         return *known;
     }
-    const struct binding *binding =
+    struct binding *binding =
         router->arena.bytes < MAX_BINDING_BYTES ? bind_event(router, event, schema) : NULL;
     known = binding == NULL ? NULL : map_insert(&router->bindings, &key, sizeof key);
     if (known == NULL) {
@@ -260,24 +263,45 @@ static const struct binding *find_binding(struct router *router, const struct ro
     return binding;
 }
 
-const struct binding *router_find(struct router *router, const struct event *event)
+NOT_INLINED static const struct binding *
+find_by_name(struct router *router, const struct route *route, const struct event *event)
 {
-    struct route *route = find_route(router, event->provider);
-    if (event->kind == EVENT_KIND_TRACELOGGING) {
-        return route->wants_names || router->matches_by_name
-                   ? find_binding(router, route, event, catalog_find(router->catalog, event))
-                   : NULL;
-    }
-    if (event->id >= route->id_count || route->by_id[event->id] == NULL) {
-        return NULL;
-    }
-    const struct schema *schema = catalog_find(router->catalog, event);
-    const struct binding *binding = route->by_id[event->id];
+    return find_binding(router, route, event, catalog_find(router->catalog, event));
+}
+
+NOT_INLINED static const struct binding *find_by_id(struct router *router, struct route *route,
+                                                    const struct event *event)
+{
+    bool is_lasting = false;
+    const struct schema *schema = catalog_find_lasting(router->catalog, event, &is_lasting);
+    struct binding *binding = route->by_id[event->id];
     if (binding->schema != schema || binding->pointer_size != event->pointer_size) {
         binding = find_binding(router, route, event, schema);
         route->by_id[event->id] = binding != NULL ? binding : &not_bound_yet;
     }
+    if (binding != NULL && is_lasting) {
+        binding->kind = event->kind;
+        binding->version = event->version;
+        binding->session = event->session;
+        binding->generation = *router->generation;
+    }
     return binding;
+}
+
+const struct binding *router_find(struct router *router, const struct event *event)
+{
+    struct route *route = find_route(router, event->provider);
+    if (event->kind == EVENT_KIND_TRACELOGGING) {
+        return route->wants_names || router->matches_by_name ? find_by_name(router, route, event)
+                                                             : NULL;
+    }
+    const struct binding *last = event->id < route->id_count ? route->by_id[event->id] : NULL;
+    if (last == NULL || (last->generation == *router->generation &&
+                         last->version == event->version && last->session == event->session &&
+                         last->kind == event->kind && last->pointer_size == event->pointer_size)) {
+        return last;
+    }
+    return find_by_id(router, route, event);
 }
 
 uint64_t router_unbound_count(const struct router *router)

@@ -3,9 +3,8 @@
 #ifndef RULES_ROUTER_H
 #define RULES_ROUTER_H
 
-#include "rules/program.h"
+#include "rules/eval.h"
 #include "schema/catalog.h"
-#include "schema/plan.h"
 
 enum fit { FIT_OK, FIT_NO_SCHEMA, FIT_MISMATCH };
 
@@ -13,15 +12,21 @@ struct bound_rule {
     const struct rule *rule;
     const struct provider *provider;
     enum fit fit;
-    const struct plan *plan; /* NULL if the rule reads no field of this schema. */
-    size_t place_count;
-    const int *place_of; /* As `source_of` in struct eval. */
-    const struct schema_field **layouts;
+    const struct plan *plan;          /* NULL if the rule reads no field of this schema. */
+    uint64_t required;                /* The plan's places that an undamaged payload has. */
+    const struct bound_field *fields; /* Beside the rule's. */
 };
 
 struct binding {
     const struct schema *schema;
     uint8_t pointer_size;
+
+    /* Events of this provider and id that also agree in these have this schema. */
+    uint8_t kind;
+    uint16_t version;
+    uint16_t session;
+    uint64_t generation; /* The catalog's; 0 if it must be asked each time. */
+
     size_t count;
     struct bound_rule rules[]; /* In the order in which they run. */
 };

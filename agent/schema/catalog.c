@@ -160,8 +160,10 @@ static const struct schema *settle(const struct catalog_answer *answer, const st
     return best != NULL ? best : answer->rivals[0];
 }
 
-const struct schema *catalog_find(struct catalog *catalog, const struct event *event)
+const struct schema *catalog_find_lasting(struct catalog *catalog, const struct event *event,
+                                          bool *is_lasting)
 {
+    *is_lasting = false;
     if (event->kind == EVENT_KIND_TRACELOGGING) {
         return learnt_find_tracelogging(&catalog->learnt, event);
     }
@@ -176,9 +178,21 @@ const struct schema *catalog_find(struct catalog *catalog, const struct event *e
         fill(catalog, entry, key, event);
     }
     if (entry->count == 1) {
+        *is_lasting = entry->for_any_pid;
         return entry->rivals[0];
     }
     return entry->count == 0 && catalog->assumed != NULL ? catalog->assumed : settle(entry, event);
+}
+
+const struct schema *catalog_find(struct catalog *catalog, const struct event *event)
+{
+    bool is_lasting = false;
+    return catalog_find_lasting(catalog, event, &is_lasting);
+}
+
+const uint64_t *catalog_generation(const struct catalog *catalog)
+{
+    return &catalog->learnt.generation;
 }
 
 void catalog_assume(struct catalog *catalog, const struct schema *schema)

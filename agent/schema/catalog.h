@@ -58,6 +58,14 @@ void catalog_observe(struct catalog *catalog, const struct event *event);
  * all there, else the first. */
 const struct schema *catalog_find(struct catalog *catalog, const struct event *event);
 
+/* The same, for a caller that remembers answers. If `is_lasting` is set, this one holds for all
+ * events of the same provider, id, version, kind and session, until the generation changes. */
+const struct schema *catalog_find_lasting(struct catalog *catalog, const struct event *event,
+                                          bool *is_lasting);
+
+/* Where the catalog keeps a number, never 0, that changes whenever its answers may have. */
+const uint64_t *catalog_generation(const struct catalog *catalog);
+
 /* For made-up events: the schema of any event whose layout nothing else gives. It is borrowed, and
  * NULL ends that. */
 void catalog_assume(struct catalog *catalog, const struct schema *schema);

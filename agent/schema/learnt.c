@@ -128,7 +128,7 @@ static void observe_chunk(struct learnt *learnt, const struct event *event)
     }
 }
 
-void learnt_observe(struct learnt *learnt, const struct event *event)
+NOT_INLINED static void observe(struct learnt *learnt, const struct event *event)
 {
     if (event->extended_size != 0) {
         observe_traits(learnt, event);
@@ -140,6 +140,14 @@ void learnt_observe(struct learnt *learnt, const struct event *event)
     } else if (event->id == EVENT_SOURCE_CHUNK_ID && event->kind == EVENT_KIND_MANIFEST &&
                event->opcode == EVENT_SOURCE_CHUNK_OPCODE) {
         observe_chunk(learnt, event);
+    }
+}
+
+void learnt_observe(struct learnt *learnt, const struct event *event)
+{
+    if (event->extended_size != 0 || event->id == EVENT_INFO_OPCODE ||
+        event->id == MAP_INFO_OPCODE || event->id == EVENT_SOURCE_CHUNK_ID) {
+        observe(learnt, event);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/compiler.h"
 #include "schema/walk.h"
 
 /* A field whose size only the payload tells, or whose value a later field needs. The steps cut the
@@ -9,6 +10,7 @@
 struct step {
     uint64_t offset; /* From the end of the step before. */
     uint16_t field;
+    uint8_t text_unit; /* 1 or 2 for text that a terminator ends, else 0. */
 };
 
 struct target {
@@ -24,6 +26,12 @@ struct plan {
     const struct schema *schema;
     const struct step *steps;
     size_t target_count;
+    uint64_t fixed_end; /* If there are no steps, where the last target ends. */
+    enum plan_form {
+        PLAN_FIXED, /* No steps and no parts. */
+        PLAN_TEXTS, /* No parts, and every step is text that a terminator ends. */
+        PLAN_ANY,
+    } form;
     uint8_t pointer_size;
     struct target targets[]; /* In payload order. */
 };
@@ -71,6 +79,29 @@ static bool add_targets(struct plan *plan, struct arena *arena, struct target ta
     return true;
 }
 
+static uint8_t text_unit(const struct schema_field *field)
+{
+    if (field->length.kind != EXTENT_NONE || field->count.kind != EXTENT_NONE) {
+        return 0;
+    }
+    return field->in_type == FIELD_IN_UTF16 ? 2 : field->in_type == FIELD_IN_ANSI;
+}
+
+static enum plan_form form_of(const struct plan *plan, size_t step_count)
+{
+    bool is_plain = true;
+    for (size_t i = 0; i < plan->target_count; i++) {
+        is_plain &= plan->targets[i].part == NULL;
+    }
+    for (size_t i = 0; i < step_count; i++) {
+        is_plain &= plan->steps[i].text_unit != 0;
+    }
+    if (!is_plain) {
+        return PLAN_ANY;
+    }
+    return step_count == 0 ? PLAN_FIXED : PLAN_TEXTS;
+}
+
 const struct plan *plan_create(struct arena *arena, const struct schema *schema,
                                uint8_t pointer_size, const struct field_path *paths, size_t count)
 {
@@ -91,11 +122,14 @@ const struct plan *plan_create(struct arena *arena, const struct schema *schema,
         }
         next.is_step = is_step(&schema->fields[index], pointer_size, &next.size);
         if (next.is_step) {
-            steps[next.steps++] = (struct step){next.offset, (uint16_t)index};
+            steps[next.steps++] =
+                (struct step){next.offset, (uint16_t)index, text_unit(&schema->fields[index])};
         }
         add_targets(plan, arena, next, paths, count, index, false);
         next.offset = next.is_step ? 0 : next.offset + next.size;
     }
+    plan->fixed_end = next.offset;
+    plan->form = form_of(plan, next.steps);
     return plan;
 }
 
@@ -131,42 +165,78 @@ static struct field_place find_part(struct walk *walk, const struct target *targ
     return is_intact ? place : (struct field_place){NULL, 0};
 }
 
-/* Not inlined, so that a plan without steps does not pay for the walk's stack frame. */
-__attribute__((noinline)) static void locate_by_walking(const struct plan *plan, size_t first,
-                                                        struct cursor payload,
-                                                        struct field_place *places)
+NOT_INLINED static uint64_t locate_by_walking(const struct plan *plan, const uint8_t *payload,
+                                              size_t size, struct field_place *places)
 {
     struct walk walk;
-    walk_init(&walk, plan->schema, plan->pointer_size, payload.next, payload.left);
+    walk_init(&walk, plan->schema, plan->pointer_size, payload, size);
     struct field_place last = {NULL, 0};
+    uint64_t missing = 0;
     size_t taken = 0;
     bool intact = true;
-    for (size_t i = first; i < plan->target_count; i++) {
+    for (size_t i = 0; i < plan->target_count; i++) {
         const struct target *target = &plan->targets[i];
+        struct field_place *place = &places[target->place];
         while (intact && taken < target->steps) {
             intact = take_step(&walk, &plan->steps[taken++], &last);
         }
         if (!intact) {
-            places[target->place] = (struct field_place){NULL, 0};
+            *place = (struct field_place){NULL, 0};
         } else if (target->part != NULL) {
-            places[target->place] = find_part(&walk, target);
+            *place = find_part(&walk, target);
         } else if (target->is_step) {
-            places[target->place] = last;
+            *place = last;
         } else {
-            places[target->place] = fixed_place(target, walk.payload.next, walk.payload.left);
+            *place = fixed_place(target, walk.payload.next, walk.payload.left);
         }
+        missing |= (uint64_t)(place->bytes == NULL) << target->place;
     }
+    return missing;
 }
 
-void plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
-                 struct field_place *places)
+/* Leaves a payload that is cut short to the walk. */
+NOT_INLINED static uint64_t locate_past_texts(const struct plan *plan, const uint8_t *payload,
+                                              size_t size, struct field_place *places)
 {
+    struct field_place text = {NULL, 0};
+    const struct step *step = plan->steps;
+    size_t at = 0;
     for (size_t i = 0; i < plan->target_count; i++) {
         const struct target *target = &plan->targets[i];
-        if (target->steps != 0 || target->part != NULL) {
-            locate_by_walking(plan, i, cursor_over(payload, size), places);
-            return;
+        for (; step < plan->steps + target->steps; step++) {
+            if (step->offset > size - at) {
+                return locate_by_walking(plan, payload, size, places);
+            }
+            at += (size_t)step->offset;
+            text.bytes = payload + at;
+            text.size = walk_text_size(text.bytes, size - at, step->text_unit);
+            at += text.size + step->text_unit;
+            if (at > size) {
+                return locate_by_walking(plan, payload, size, places);
+            }
         }
-        places[target->place] = fixed_place(target, payload, size);
+        places[target->place] =
+            target->is_step ? text : fixed_place(target, payload + at, size - at);
+        if (places[target->place].bytes == NULL) {
+            return locate_by_walking(plan, payload, size, places);
+        }
     }
+    return 0;
+}
+
+uint64_t plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
+                     struct field_place *places)
+{
+    if (plan->form == PLAN_TEXTS) {
+        return locate_past_texts(plan, payload, size, places);
+    }
+    if (plan->form == PLAN_ANY || size < plan->fixed_end) {
+        return locate_by_walking(plan, payload, size, places);
+    }
+    const struct target *end = plan->targets + plan->target_count;
+    for (const struct target *target = plan->targets; target < end; target++) {
+        places[target->place] =
+            (struct field_place){payload + target->offset, (size_t)target->size};
+    }
+    return 0;
 }

@@ -23,9 +23,10 @@ struct field_place {
 const struct plan *plan_create(struct arena *arena, const struct schema *schema,
                                uint8_t pointer_size, const struct field_path *paths, size_t count);
 
-/* Fills places[i] for paths[i]. It neither allocates nor converts. */
-void plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
-                 struct field_place *places);
+/* Fills places[i] for paths[i], and returns a mask with bit i set if the payload lacks that field.
+ * It neither allocates nor converts. */
+uint64_t plan_locate(const struct plan *plan, const uint8_t *payload, size_t size,
+                     struct field_place *places);
 
 /* Room for the text of the values of one event. */
 struct scratch {
@@ -42,5 +43,11 @@ struct value field_read(const struct schema_field *field, struct field_place pla
 /* The same for one element of an array. */
 struct value field_read_element(const struct schema_field *field, struct field_place place,
                                 struct scratch *scratch);
+
+typedef struct value field_reader(const struct schema_field *field, struct field_place place,
+                                  struct scratch *scratch);
+
+/* A function that does for this one field what field_read_element does, in fewer steps. */
+field_reader *field_choose_reader(const struct schema_field *field);
 
 #endif

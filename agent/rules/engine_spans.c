@@ -60,12 +60,12 @@ const struct span_ids *engine_find_parent(struct engine *engine, struct eval *ev
 
 /* Returns the span as it is exported, or NULL. */
 static const struct span_record *sample(struct engine *engine, struct eval *eval,
-                                        const struct span_def *def, struct open_span *span)
+                                        const struct span_def *def, struct open_span *span,
+                                        const char *capture)
 {
     const struct rule *rule = def->ending->rule;
     const struct subject *subject = &eval->subject;
     /* The span that names a capture is always exported, or nobody would learn of the file. */
-    const char *capture = rule->capture == NULL ? NULL : engine_capture(engine, eval, rule);
     if (!def->is_traced || engine->options.spans == NULL ||
         (capture == NULL && !eval_condition(eval, rule->condition))) {
         return NULL;
@@ -111,8 +111,10 @@ static void end_span(struct engine *engine, const struct span_def *def, struct o
     } else if (def->error != NULL) {
         eval.subject.error = eval_value(&eval, def->error);
     }
-    engine_rank_span(engine, &eval, def);
-    engine->exported = sample(engine, &eval, def, span);
+    const struct rule *rule = def->ending->rule;
+    const char *capture = rule->capture == NULL ? NULL : engine_capture(engine, &eval, rule);
+    engine_rank_span(engine, &eval, def, capture);
+    engine->exported = sample(engine, &eval, def, span, capture);
     engine_notify(engine, outcome == SPAN_TIMED_OUT ? def->on_timeout : def->on_stop, &eval.subject,
                   eval.scratch, false);
     engine->exported = NULL;

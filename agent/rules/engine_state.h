@@ -125,7 +125,8 @@ void engine_log(struct engine *engine, struct eval *eval, const struct rule *rul
                 const struct schema *schema);
 
 /* engine_slow.c. Offers a span that ends to `slow_spans`. */
-void engine_rank_span(struct engine *engine, struct eval *eval, const struct span_def *def);
+void engine_rank_span(struct engine *engine, struct eval *eval, const struct span_def *def,
+                      const char *capture);
 
 /* engine_spans.c */
 

@@ -1,5 +1,7 @@
 #include "etl/record.h"
 
+#include "event/classes.h"
+
 enum { MARKER_TRACE = 0xC0, MARKER_WPP = 0x90 };
 
 /* The third byte, for MARKER_TRACE. */
@@ -41,28 +43,15 @@ enum {
     WPP_64_BIT = 0x80,
 };
 
-#define CLASS(a, b, c, d, e) &(const struct guid)GUID_INIT(a, b, c, d, e)
-
 enum { GROUP_IMAGE = 0x14 };
 
 static const struct guid *const kernel_classes[UINT8_MAX + 1] = {
-    [0x00] = CLASS(0x68fdd900, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3), /* EventTrace */
-    [0x01] = CLASS(0x3d6fa8d4, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* DiskIo */
-    [0x02] = CLASS(0x3d6fa8d3, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* PageFault */
-    [0x03] = CLASS(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* Process */
-    [0x04] = CLASS(0x90cbdc39, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3), /* FileIo */
-    [0x05] = CLASS(0x3d6fa8d1, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), /* Thread */
-    [0x06] = CLASS(0x9a280ac0, 0xc8e0, 0x11d1, 0x84e2, 0x00c04fb998a2), /* TcpIp */
-    [0x08] = CLASS(0xbf3a50c5, 0xa9c9, 0x4988, 0xa005, 0x2df0b7c80f80), /* UdpIp */
-    [0x09] = CLASS(0xae53722e, 0xc863, 0x11d2, 0x8659, 0x00c04fa321a1), /* Registry */
-    [0x0A] = CLASS(0x13976d09, 0xa327, 0x438c, 0x950b, 0x7f03192815c7), /* DbgPrint */
-    [0x0B] = CLASS(0x01853a65, 0x418f, 0x4f36, 0xaefc, 0xdc0f1d2fd235), /* SystemConfig */
-    [0x0F] = CLASS(0xce1dbfb4, 0x137e, 0x4da6, 0x87b0, 0x3f59aa102cbc), /* PerfInfo */
-    [0x11] = CLASS(0x89497f50, 0xeffe, 0x4440, 0x8cf2, 0xce6b1cdcaca7), /* Object */
-    [0x14] = CLASS(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518), /* Image */
-    [0x18] = CLASS(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3), /* StackWalk */
-    [0x1A] = CLASS(0x45d8cccd, 0x539f, 0x4b72, 0xa8b7, 0x5c683142609a), /* ALPC */
-    [0x1B] = CLASS(0xd837ca92, 0x12b9, 0x44a5, 0xad6a, 0x3a65b3578aa8), /* SplitIo */
+    [0x00] = &class_event_trace, [0x01] = &class_disk_io,       [0x02] = &class_page_fault,
+    [0x03] = &class_process,     [0x04] = &class_file_io,       [0x05] = &class_thread,
+    [0x06] = &class_tcp_ip,      [0x08] = &class_udp_ip,        [0x09] = &class_registry,
+    [0x0A] = &class_dbg_print,   [0x0B] = &class_system_config, [0x0F] = &class_perf_info,
+    [0x11] = &class_object,      [0x14] = &class_image,         [0x18] = &class_stack_walk,
+    [0x1A] = &class_alpc,        [0x1B] = &class_split_io,
 };
 
 /* The first field of these takes the group's or the component's number. */

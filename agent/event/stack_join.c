@@ -1,6 +1,7 @@
 #include "event/stack_join.h"
 
 #include "base/mem.h"
+#include "event/classes.h"
 
 enum {
     WALK_STACK = 32,
@@ -17,9 +18,6 @@ enum {
     ENTRY_OVERHEAD = 64, /* What a map spends on an entry besides its value, roughly. */
     BY_CPU = UINT32_C(1) << 30, /* In place of a twin's number. */
 };
-
-static const struct guid stack_walk = GUID_INIT(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3);
-static const struct guid perf_info = GUID_INIT(0xce1dbfb4, 0x137e, 0x4da6, 0x87b0, 0x3f59aa102cbc);
 
 /* Merging adds these records with the stamp and thread of the event that they describe. */
 static const struct guid image_id = GUID_INIT(0xb3e675d7, 0x2554, 0x4f18, 0x830b, 0x2762732560de);
@@ -357,7 +355,7 @@ static bool is_class(const struct event *event, const struct guid *guid)
 void stack_join_note(struct stack_join *join, const struct event *event)
 {
     struct part part;
-    if (!is_class(event, &stack_walk)) {
+    if (!is_class(event, &class_stack_walk)) {
         if (event->extended_size > 0 && find_attached(event, &part)) {
             note_attached(join, event, &part);
         }
@@ -372,7 +370,7 @@ void stack_join_note(struct stack_join *join, const struct event *event)
 bool stack_sample_read(const struct event *event, struct stack_sample *sample)
 {
     if ((event->opcode != PERF_INFO_SAMPLE && event->opcode != PERF_INFO_COUNTER_SAMPLE) ||
-        !is_class(event, &perf_info)) {
+        !is_class(event, &class_perf_info)) {
         return false;
     }
     struct cursor payload = cursor_over(event->payload, event->payload_size);
@@ -398,8 +396,8 @@ static uint32_t thread_of(const struct stack_join *join, const struct event *eve
 
 static struct owner *owner_for(const struct stack_join *join, const struct event *event)
 {
-    if (join->owners.count == 0 || is_class(event, &stack_walk) || is_class(event, &image_id) ||
-        is_class(event, &metadata)) {
+    if (join->owners.count == 0 || is_class(event, &class_stack_walk) ||
+        is_class(event, &image_id) || is_class(event, &metadata)) {
         return NULL;
     }
     struct owner_key key = {event->stamp, thread_of(join, event), 0};

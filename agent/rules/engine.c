@@ -70,7 +70,7 @@ struct engine *engine_create(const struct ruleset *set, struct catalog *catalog,
             .slow_spans.is_for_all_time = options->ranks_all_spans,
         };
     }
-    if (engine == NULL || !allocate(engine) || !init_state(engine)) {
+    if (engine == NULL || !allocate(engine) || !init_state(engine) || !engine_init_packs(engine)) {
         engine_destroy(engine);
         error_no_memory(err);
         return NULL;
@@ -253,12 +253,18 @@ static void run_binding(struct engine *engine, const struct binding *binding,
     eval.tables = engine->tables;
     engine_advance(engine, eval.subject.now_ns);
     engine->event_number++;
+    bool is_timed = --engine->events_until_timing == 0 && engine_start_timing(engine);
     const struct provider *taker = NULL;
     const struct bound_rule *end = binding->rules + binding->count;
     for (const struct bound_rule *bound = binding->rules; bound < end; bound++) {
-        if (bound->provider == taker || takes_event(engine, bound->provider, event)) {
-            taker = bound->provider;
-            run_rule(engine, &eval, bound, binding->schema);
+        if (engine->is_paused[bound->rule->index] ||
+            (bound->provider != taker && !takes_event(engine, bound->provider, event))) {
+            continue;
+        }
+        taker = bound->provider;
+        run_rule(engine, &eval, bound, binding->schema);
+        if (is_timed) {
+            engine_charge(engine, bound->rule);
         }
     }
 }
@@ -342,6 +348,8 @@ void engine_collect(struct engine *engine, int64_t now_ns, struct snapshot *snap
     visit_levels(engine, now_ns, false);
     set_tables_read_only(engine, now_ns, false);
     for (size_t i = 0; i < engine->set->metric_count; i++) {
-        metric_collect(engine->metrics[i], snapshot);
+        if (!engine->is_hidden[i]) {
+            metric_collect(engine->metrics[i], snapshot);
+        }
     }
 }

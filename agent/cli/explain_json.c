@@ -218,7 +218,7 @@ static void put_state(struct buffer *out, const struct ruleset *set, const struc
             put_bool(out, "exported", def->is_traced);
             put_bool(out, "captures", rule_can_capture(def->ending->rule));
             put_names(out, "attributes", &def->trace_attributes);
-            put_number(out, "memory_bytes", explain_memory_of_span(def));
+            put_number(out, "memory_bytes", explain_memory_of_span(set, def));
             buffer_append_char(out, '}');
         }
     }
@@ -227,7 +227,7 @@ static void put_state(struct buffer *out, const struct ruleset *set, const struc
         if (def->pack == pack) {
             open_named(out, def->name);
             put_names(out, "columns", &def->columns);
-            put_number(out, "memory_bytes", explain_memory_of_table(def));
+            put_number(out, "memory_bytes", explain_memory_of_table(set, def));
             buffer_append_char(out, '}');
         }
     }

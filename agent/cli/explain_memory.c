@@ -36,11 +36,47 @@ static uint64_t of_key(const struct slots *key)
     return bytes;
 }
 
-static uint64_t of_cells(const struct slots *cells)
+static bool reads_stacks(const struct ruleset *set, const struct pack *pack)
+{
+    const struct rule *rule = set->rules;
+    while (rule != NULL && (rule->pack != pack || (rule->extended & EXTENDED_STACK) == 0)) {
+        rule = rule->next;
+    }
+    return rule != NULL;
+}
+
+/* A stored value may be a stack wherever its pack reads one.
+ * NOLINTNEXTLINE(misc-no-recursion): an expression's height is bounded. */
+static bool may_be_stack(const struct ruleset *set, const struct rule *rule,
+                         const struct expr *expr)
+{
+    if (expr->kind == EXPR_TABLE || expr->kind == EXPR_VARIABLE) {
+        return reads_stacks(set, expr->kind == EXPR_TABLE ? expr->table->pack : rule->pack);
+    }
+    bool may_be = expr->kind == EXPR_HEADER && expr->index == HEADER_STACK;
+    for (size_t i = 0; i < expr->count; i++) {
+        may_be = may_be || may_be_stack(set, rule, expr->args[i]);
+    }
+    return may_be;
+}
+
+static uint64_t longest_cell(const struct ruleset *set, const struct slots *cells, size_t index)
+{
+    uint64_t bytes = longest(cells->types[index]);
+    for (const struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
+        if (bytes == STORED_TEXT_MAX_BYTES && rule->slots == cells && rule->fills[index] != NULL &&
+            may_be_stack(set, rule, rule->fills[index])) {
+            return VALUE_LONG_TEXT_MAX_BYTES;
+        }
+    }
+    return bytes;
+}
+
+static uint64_t of_cells(const struct ruleset *set, const struct slots *cells)
 {
     uint64_t bytes = BLOCK_BYTES + sizeof(struct cells);
     for (size_t i = 0; i < cells->count; i++) {
-        bytes += sizeof(struct value) + longest(cells->types[i]);
+        bytes += sizeof(struct value) + longest_cell(set, cells, i);
     }
     return bytes;
 }
@@ -67,21 +103,21 @@ uint64_t explain_memory_of_metric(const struct metric_def *metric, uint64_t labe
 }
 
 /* Live and deleted rows are in two maps, each of which may once have held them all. */
-uint64_t explain_memory_of_table(const struct table_def *table)
+uint64_t explain_memory_of_table(const struct ruleset *set, const struct table_def *table)
 {
-    uint64_t row = sizeof(struct table_row) + of_key(&table->key) + of_cells(&table->columns) +
+    uint64_t row = sizeof(struct table_row) + of_key(&table->key) + of_cells(set, &table->columns) +
                    2 * sizeof(void *) + (table->options.has_ranges ? sizeof(struct range) : 0);
     return table->is_read ? of_map(table->options.max_rows, row) + SPARE_BYTES : 0;
 }
 
-uint64_t explain_memory_of_span(const struct span_def *span)
+uint64_t explain_memory_of_span(const struct ruleset *set, const struct span_def *span)
 {
     uint64_t key = of_key(&span->key) + NUMBER_BYTES;
     uint64_t count = span->options.max_open;
     if (!span->is_read && !span->is_traced) {
         return 0;
     }
-    return of_map(count, sizeof(struct open_span) + key + of_cells(&span->variables)) +
+    return of_map(count, sizeof(struct open_span) + key + of_cells(set, &span->variables)) +
            (span->options.queues ? of_map(count, 2 * sizeof(uint64_t) + key) : 0);
 }
 

@@ -119,10 +119,10 @@ static uint64_t memory_of_state(const struct setup *setup, const struct pack *pa
 {
     uint64_t bytes = 0;
     for (const struct table_def *def = setup->rules->tables; def != NULL; def = def->next) {
-        bytes += pack == NULL || def->pack == pack ? explain_memory_of_table(def) : 0;
+        bytes += pack == NULL || def->pack == pack ? explain_memory_of_table(setup->rules, def) : 0;
     }
     for (const struct span_def *def = setup->rules->spans; def != NULL; def = def->next) {
-        bytes += pack == NULL || def->pack == pack ? explain_memory_of_span(def) : 0;
+        bytes += pack == NULL || def->pack == pack ? explain_memory_of_span(setup->rules, def) : 0;
     }
     for (const struct rule *rule = setup->rules->rules; rule != NULL; rule = rule->next) {
         bytes +=

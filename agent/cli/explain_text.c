@@ -188,11 +188,12 @@ static void add_pack(struct grid *grid, const struct explain_plan *plan, const s
         }
     }
     for (const struct span_def *def = set->spans; def != NULL; def = def->next) {
-        add_state(grid, "  span ", def->name, def->pack == pack ? explain_memory_of_span(def) : 0);
+        add_state(grid, "  span ", def->name,
+                  def->pack == pack ? explain_memory_of_span(set, def) : 0);
     }
     for (const struct table_def *def = set->tables; def != NULL; def = def->next) {
         add_state(grid, "  table ", def->name,
-                  def->pack == pack ? explain_memory_of_table(def) : 0);
+                  def->pack == pack ? explain_memory_of_table(set, def) : 0);
     }
     for (const struct rule *rule = set->rules; rule != NULL; rule = rule->next) {
         once_bytes += rule->pack == pack ? explain_memory_of_once(rule, plan->setup->catalog) : 0;

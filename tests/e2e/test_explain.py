@@ -130,6 +130,19 @@ metrics: [{{updown: n, from: rows/s}}]""")["memory"]["pack_bytes"]
     assert held(bound // 2) < held(bound) == 20000
 
 
+def test_a_stored_stack_counts_at_its_full_length(explain):
+    def memory(text):
+        return explain(pack=f"""pack: p
+providers: {{k: kernel/PerfInfo}}
+tables:
+  t: {{max: 999, put: {{from: k/46, key: 1, set: {{a: {text}, b: str($time)}}}}}}
+spans:
+  s: {{max: 99, key: 1, stop: {{from: k/73}}, start: {{from: k/46, set: {{c: "t[1].a"}}}}}}
+metrics: [{{updown: n, from: rows/s}}]""")["memory"]["pack_bytes"]
+
+    assert memory("$stack") - memory("str($time)") == (1000 + 100) * (2048 - 256)
+
+
 def test_sessions_and_rights(explain):
     pack = """pack: p
 providers:

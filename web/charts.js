@@ -10,7 +10,6 @@ function tiles(items) {
     el("div.card", el("dt", name), el(tone ? `dd.${tone}` : "dd", text))));
 }
 
-const notice = (text) => el("p.card.notice", text);
 const emptyCard = (text) => el("p.card.muted", text);
 const badge = (isGood, good, bad) => el(`span.badge.${isGood ? "good" : "bad"}`, isGood ? good : bad);
 const loss = (count) => count > 0 ? el("strong.bad", formatCount(count)) : shown(count);
@@ -82,13 +81,14 @@ function binsOf(metric, distribution) {
       (_, i) => i + 1 === count ? Infinity : base ** (first + span * (i + 1) / count)),
     ticks: Array.from({length: span + 1}, (_, i) => [i / span, format(base ** (first + i))])
       .filter((_, i) => i % Math.ceil(span / 5) === 0),
+    ends: [format(base ** first), format(base ** (first + span))],
   };
 }
 
-// Returns the columns and their axis. Bins from the one with p99 on stand out.
-function distributionChart(metric, distribution) {
+// Bins from the one with p99 on stand out. A small one has the ends of its scale for an axis.
+function distributionChart(metric, distribution, isSmall = false) {
   const format = formatterOf(metric.unit);
-  const {edges, ticks} = binsOf(metric, distribution);
+  const {edges, ticks, ends} = binsOf(metric, distribution);
   const p99 = distribution.quantile(0.99);
   const totals = edges.map((edge) => Math.round(distribution.countUpTo(edge)));
   const bars = edges.map((edge, i) => {
@@ -98,7 +98,9 @@ function distributionChart(metric, distribution) {
             parts: [[count, edge >= p99 ? 1 : 0]]};
   });
   const top = Math.max(...bars.map((bar) => bar.parts[0][0]));
-  return [columns(`Distribution of ${metric.name}`, bars, top), axis(ticks)];
+  const chart = columns(`Distribution of ${metric.name}`, bars, top);
+  return isSmall ? el("div.spark", el("span", ends[0]), chart, el("span", ends[1]))
+                 : el("div.distribution", chart, axis(ticks));
 }
 
 function spanTable(spans, visible) {
@@ -107,7 +109,7 @@ function spanTable(spans, visible) {
     const [pack, name, ...rest] = span.texts;
     return [
       [el("strong", formatSeconds(span.seconds)), meter(span.seconds / (sorted[0].seconds || 1))],
-      [el("strong", name), " ", span.failed && badge(false, "", "failed"), el("p.muted", pack)],
+      [el("strong", el("bdi", name)), " ", span.failed && badge(false, "", "failed"), el("p.muted", pack)],
       el("div.pairs", rest.map((key, i) =>
         i % 2 === 0 && el("span", el("span.muted", key), " ", el("bdi", rest[i + 1])))),
       new Date(span.end_ms).toISOString().slice(11, 23),

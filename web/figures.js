@@ -15,7 +15,8 @@ function formatScaled(number, steps) {
 }
 
 function formatSeconds(seconds) {
-  return seconds === 0 ? "0 s" : formatScaled(seconds, [
+  if (seconds === 0 || (seconds >= 60 && seconds < 180)) return `${formatShort(seconds)} s`;
+  return formatScaled(seconds, [
     [1e-9, "ns"], [1e-6, "µs"], [1e-3, "ms"], [1, "s"], [60, "min"], [3600, "h"], [86400, "d"]]);
 }
 
@@ -26,7 +27,6 @@ function formatBytes(bytes) {
 
 const formatPercent = (share) => `${formatShort(Math.round(share * 1000) / 10)}%`;
 const formatTime = (ms) => new Date(ms).toISOString().slice(0, 19).replace("T", " ") + " UTC";
-const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function formatterOf(unit) {
   if (unit === "s") return formatSeconds;

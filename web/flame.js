@@ -48,6 +48,24 @@ function flameSearch(node, text) {
   return node.matches ? node.total : below;
 }
 
+// Methods differ at their ends, so one that does not fit loses its outer namespaces first.
+function flameLabel(node, pixels) {
+  const CHARACTER_PIXELS = 6.5;
+  const parts = node.kind === "managed" ? node.name.split(/(?<!\.)\./) : [node.name];
+  while (parts.length > 1 && (parts.join(".").length + 2) * CHARACTER_PIXELS > pixels) parts.shift();
+  return parts.join(".");
+}
+
+function flameGaps({stackless, halved, unnamed, unit}) {
+  const gaps = phrases([
+    [stackless, unit, "without a stack"],
+    [halved, "stack", "without the kernel or the user half"],
+    [unnamed, "event", "about modules or methods that could not be used"],
+  ]);
+  return gaps.length > 0 && el("p.muted.flame-gaps", `There ${
+    stackless + halved + unnamed === 1 ? "is" : "are"} ${gaps.join(", and ")}.`);
+}
+
 function drawFlame(element, profile) {
   const ROW_PIXELS = 22;
   const LEAST_PIXELS = 2;
@@ -74,11 +92,12 @@ function drawFlame(element, profile) {
         Object.entries(KINDS).map(([kind, label]) => el(`span.flame-${kind}`, label)))),
     status, graph,
     el("p.muted", "Callees hang below their callers. Click a frame or press Enter to zoom; " +
-      "the arrow keys move, / searches and Escape resets.")));
+      "the arrow keys move, / searches and Escape resets."),
+    flameGaps(profile)));
 
   function amount(count) {
     const share = (100 * count / profile.total).toFixed(1);
-    return `${formatCount(count)} ${profile.unit}${count === 1 ? "" : "s"} (${share}%)`;
+    return `${plural(count, profile.unit)} (${share}%)`;
   }
 
   function describe(node) {
@@ -93,7 +112,7 @@ function drawFlame(element, profile) {
       title: `${node.name}\n${amount(node.total)}`,
       style: {left: `${100 * left}%`, width: `${100 * width}%`, top: `${node.depth * ROW_PIXELS}px`},
       onclick: () => zoom(node), onmousemove: () => describe(node),
-    }, width * drawnWidth >= LABEL_PIXELS && el("span", node.name));
+    }, width * drawnWidth >= LABEL_PIXELS && el("span", flameLabel(node, width * drawnWidth)));
     button.classList.toggle("flame-match", node.matches);
     button.classList.toggle("flame-above", node.depth < zoomed.depth);
     buttons.set(node, graph.appendChild(button));

@@ -36,3 +36,11 @@ function addSection(id, title, ...children) {
 }
 
 const formatCount = (number) => number.toLocaleString("en-US", {maximumFractionDigits: 0});
+const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+const notice = (text) => el("p.card.notice", text);
+
+// Each is [count, noun, the rest of a phrase]. Returns the phrases of those that count any.
+function phrases(items) {
+  return items.filter(([count]) => count > 0)
+    .map(([count, noun, rest]) => `${plural(count, noun)} ${rest}`);
+}

@@ -2,12 +2,14 @@
 "use strict";
 
 {
-  const {unit, total, idle, stackless} = data.flame;
+  const {unit, total, idle} = data.flame;
   setHeader("profile", data.files.join(", "), [
-    `${formatCount(total)} ${unit === "sample" ? "CPU sample" : unit}${total === 1 ? "" : "s"}`,
-    stackless > 0 && `${formatCount(stackless)} with no stack`,
+    plural(total, unit === "sample" ? "CPU sample" : unit),
     idle > 0 && `${formatCount(idle)} idle left out`,
     data.choice.join(" "),
   ].filter(Boolean).join(" · "));
+  const missing = phrases([[data.lost, "event", "that Windows lost while recording"],
+                           [data.damaged, "damaged place", "in the files"]]);
+  if (missing.length > 0) main.append(notice(`Counts may be low. They lack ${missing.join("; ")}.`));
   drawFlame(main.appendChild(el("div.card")), data.flame);
 }

@@ -2,9 +2,11 @@
 
 const figures = new Figures(data.metrics);
 const PROCESS = "process.executable.name";
+const OVERFLOW = "otel.metric.overflow";
 const files = figures.values("etwmeter.events", "session");
 const eventCount = figures.total("etwmeter.events");
 const valueOf = (points) => sum(points, (point) => point.value);
+const keysOf = ({points}) => [...new Set(points.flatMap(({labels}) => labels.map(([key]) => key)))];
 
 // The busiest providers have a colour each, and the rest share one.
 function layersOf(providers) {
@@ -53,7 +55,7 @@ function timeline({providers, slot_ns}) {
       event.currentTarget.ariaPressed = layer.isShown;
       draw();
     },
-  }, el("i", {style: {background: `var(--c${layer.colour})`}}), layer.name, " ",
+  }, el("i", {style: {background: `var(--c${layer.colour})`}}), el("bdi", layer.name), " ",
   el("span.muted", formatCount(sum(layer.counts))));
   draw();
   return el("div.card.timeline", el("h3", "Events over time"), view,
@@ -63,23 +65,25 @@ function timeline({providers, slot_ns}) {
 // All that makes the figures lower than the truth.
 function gaps() {
   const skipped = (reason) => figures.total("etwmeter.rule.skipped", {reason});
-  return [
+  return phrases([
     [figures.total("etwmeter.session.events_lost"), "event", "that Windows lost while recording"],
     [figures.total("etwmeter.session.log_buffers_lost"), "buffer", "that Windows could not write"],
     [figures.total("etwmeter.session.damaged_parts"), "damaged place", "in the files"],
     [skipped("no_schema"), "rule run", "on events with no known schema (see --manifest)"],
     [skipped("schema_mismatch"), "rule run", "on events whose schema does not fit"],
     [skipped("malformed"), "rule run", "on malformed events"],
+    [skipped("invalid_value"), "value", "out of range"],
     [figures.total("etwmeter.spans.ended", {outcome: "evicted"}), "span", "evicted for room"],
     [figures.total("etwmeter.table.evictions"), "table row", "evicted for room"],
     [figures.total("etwmeter.events.unbound"), "event", "for want of memory"],
     [skipped("no_memory"), "item", "for want of memory"],
-  ].filter(([count]) => count > 0).map(([count, noun, why]) => `${plural(count, noun)} ${why}`);
+  ]);
 }
 
 function addOverview() {
   const lost = figures.total("etwmeter.session.events_lost");
   const memory = figures.total("system.memory.limit");
+  const cpus = figures.total("system.cpu.logical.count") ?? data.host.cpus;
   const missing = gaps();
   addSection("overview", "Overview",
     tiles([
@@ -87,7 +91,8 @@ function addOverview() {
       ["Length", formatSeconds(data.activity.length_ns / 1e9)],
       ["Providers", formatCount(data.activity.providers.length)],
       ["Events lost", formatCount(lost), lost > 0 ? "bad" : "good"],
-      ["Logical processors", figures.total("system.cpu.logical.count")?.toString()],
+      ["Logical processors", cpus > 0 ? formatCount(cpus) : null],
+      ["Clock", data.host.mhz > 0 ? `${formatShort(data.host.mhz / 1000)} GHz` : null],
       ["Memory", memory && formatBytes(memory)],
     ]),
     missing.length > 0 && notice(`Totals may be low. They lack ${missing.join("; ")}.`),
@@ -126,16 +131,17 @@ function addLatency() {
       (metric) => {
         const all = new Distribution(metric.points);
         return [el("a", {href: `#metric-${metric.name}`}, metric.name),
-                distributionChart(metric, all)[0], ...summaryOf(metric, all)];
+                distributionChart(metric, all, true), ...summaryOf(metric, all)];
       })));
 }
 
 // Shows `draw(groups)` for one of the metric's labels, and lets the reader choose another.
 function breakdown(metric, draw) {
-  const groupsBy = (key) => groupPoints(metric.points, (point) => labelOf(point, key) ?? "(none)");
-  const keys = descending(
-    new Set(metric.points.flatMap((point) => point.labels.map(([key]) => key))),
-    (key) => groupsBy(key).size + (key === PROCESS ? 0.5 : 0));
+  const groupsBy = (key) => groupPoints(metric.points, (point) =>
+    labelOf(point, key) ?? (labelOf(point, OVERFLOW) ? "(over the limit)" : "(none)"));
+  const sizes = new Map(keysOf(metric).filter((key) => key !== OVERFLOW)
+    .map((key) => [key, groupsBy(key).size + (key === PROCESS ? 0.5 : 0)]));
+  const keys = descending(sizes.keys(), (key) => sizes.get(key));
   if (keys.length === 0) return null;
   const view = el("div");
   const show = (key) => view.replaceChildren(draw([...groupsBy(key)]));
@@ -155,8 +161,7 @@ function histogramView(metric) {
     descending(groups, ([, points]) => measurements({points})),
     ([name, points]) => [name, ...summaryOf(metric, new Distribution(points))], 5));
   return el("div.halves",
-    el("div", stats(SUMMARY, summaryOf(metric, all)),
-       el("div.distribution", distributionChart(metric, all))),
+    el("div", stats(SUMMARY, summaryOf(metric, all)), distributionChart(metric, all)),
     rows && el("div", rows));
 }
 
@@ -171,7 +176,7 @@ function sumView(metric) {
 
 // Gauges do not add up, so each series stands alone.
 function gaugeView(metric) {
-  const keys = [...new Set(metric.points.flatMap((point) => point.labels.map(([key]) => key)))];
+  const keys = keysOf(metric);
   const hasValue = !metric.name.endsWith(".info");
   return table([...keys, ...hasValue ? [">Last value"] : []], metric.points, (point) => [
     ...keys.map((key) => labelOf(point, key) ?? NO_VALUE),
@@ -211,7 +216,8 @@ function addFiles(idlePacks) {
 }
 
 setHeader("report", files.length > 3 ? `${files[0]} and ${files.length - 1} more` : files.join(", "),
-          eventCount > 0 ? `Recorded from ${formatTime(data.activity.first_ms)}` : "No events");
+          eventCount > 0 ? `Recorded from ${formatTime(data.activity.first_ms)}` : "No events",
+          data.host.build > 0 && ` on Windows build ${data.host.build}`);
 addOverview();
 addProcesses();
 addLatency();

@@ -38,6 +38,15 @@ function overview(status) {
   const problems = [...down("session.up", "session"), ...down("pack.up", "pack")];
   const lost = sum(["session.events_lost", "events.dropped", "events.oversized", "events.unbound"],
                    (name) => status.total(name) ?? 0);
+  const total = (name, labels) => status.total(name, labels) ?? 0;
+  const losses = phrases([
+    [total("session.log_buffers_lost") + total("session.realtime_buffers_lost"), "buffer",
+     "of events that Windows could not deliver"],
+    [total("session.damaged_parts"), "damaged place", "in the files"],
+    [total("otlp.dropped") - total("otlp.dropped", {reason: "superseded"}) + total("file.dropped"),
+     "item", "that an exporter dropped"],
+    [total("otlp.rejected"), "item", "that the receiver rejected"],
+  ]);
   const refusals = status.total("memory.refusals");
   return [
     tiles([
@@ -50,6 +59,7 @@ function overview(status) {
       ["Memory", shown(status.total("memory.resident"), formatBytes)],
     ]),
     problems.length > 0 && notice(`Down: ${problems.join(", ")}. The agent's log says why.`),
+    losses.length > 0 && notice(`Lost since the start: ${losses.join("; ")}.`),
     status.total("config.last_reload.successful") === 0 &&
       notice("The last reload failed, so older settings are in use. The agent's log says why."),
     status.total("recorder.up") === 0 && notice("The flight recorder is down."),
@@ -147,13 +157,15 @@ function show(page) {
   current = new Status(page, current);
   stamp.replaceChildren(`As of ${formatTime(page.time_ms)}`);
   for (const {node, draw} of sections) {
-    // What the reader is using stays as it is.
+    // Text that the reader has selected stays as it is.
     const selection = getSelection();
-    if (node.contains(document.activeElement) ||
-        (!selection.isCollapsed && selection.containsNode(node, true))) continue;
+    if (!selection.isCollapsed && selection.containsNode(node, true)) continue;
+    const focusable = () => [...node.querySelectorAll("a, .table")];
+    const focused = focusable().indexOf(document.activeElement);
     const scrolled = node.querySelector(".table")?.scrollLeft;
     node.replaceChildren(node.firstChild, ...[draw(current)].flat().filter(Boolean));
     node.querySelector(".table")?.scrollTo(scrolled, 0);
+    focusable()[focused]?.focus({preventScroll: true});
   }
 }
 

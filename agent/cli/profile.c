@@ -75,14 +75,17 @@ static bool write_html(const struct profile *profile, const struct feed *feed,
 {
     static const char *const parts[] = {"flame.css", "flame.js", "profile.js", NULL};
     struct buffer data = {0};
+    uint64_t lost = 0;
     buffer_append_text(&data, "{\"files\":[");
     for (size_t i = 0; i < feed->source->session_count; i++) {
         struct session_stats stats;
         feed->source->read_stats(feed->source, i, &stats);
         buffer_append_text(&data, i > 0 ? "," : "");
         json_append_string(&data, stats.name);
+        lost += stats.events_lost;
     }
-    buffer_append_text(&data, "],\"choice\":[");
+    buffer_printf(&data, "],\"lost\":%" PRIu64 ",\"damaged\":%" PRIu64 ",\"choice\":[", lost,
+                  feed->damage_count);
     append_choice(&data, invocation);
     buffer_append_text(&data, "],\"flame\":");
     flame_write_json(profile, &data);
@@ -119,6 +122,10 @@ static bool check_counted(const struct profile *profile, struct error *err)
 {
     if (profile->tree.root.total > 0) {
         return true;
+    }
+    if (profile->passed_over > 0) {
+        return error_set(err, ERROR_KIND_USAGE, "--process leaves none of the %" PRIu64 " %s",
+                         profile->passed_over, profile->is_sampled ? "CPU samples" : "events");
     }
     char names[PROFILE_MAX_HINTS * (PROFILE_HINT_SIZE + 2)] = "";
     for (size_t i = 0; i < profile->hint_count; i++) {

@@ -92,9 +92,10 @@ void flame_write_json(const struct profile *profile, struct buffer *out)
     map_init(&flame.names, sizeof(size_t));
     buffer_printf(out,
                   "{\"unit\":\"%s\",\"total\":%" PRIu64 ",\"idle\":%" PRIu64
-                  ",\"stackless\":%" PRIu64 ",\"frames\":[",
+                  ",\"stackless\":%" PRIu64 ",\"halved\":%" PRIu64 ",\"unnamed\":%" PRIu64
+                  ",\"frames\":[",
                   profile->is_sampled ? "sample" : "event", root->total, profile->idle,
-                  profile->stackless);
+                  profile->stackless, profile->undefined + profile->refused, profile->unmapped);
     append_frames(&flame, root);
     buffer_append_text(out, "],\"names\":[");
     append_names(&flame);

@@ -100,6 +100,7 @@ static void count_stack(struct reading *reading, const struct event *event,
     }
     struct code_process process = code_map_process(&reading->code, pid, at_ns);
     if (!is_chosen_process(reading->choice, &process)) {
+        reading->profile->passed_over++;
         return;
     }
     struct code_frame *frames = reading->frames;

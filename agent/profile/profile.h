@@ -20,6 +20,7 @@ struct profile {
     struct call_tree tree; /* The outermost frames are the processes. */
     bool is_sampled;       /* It counts CPU samples, not chosen events. */
     uint64_t idle;         /* Samples of the idle thread, which are left out. */
+    uint64_t passed_over;  /* Those of processes that were not chosen. */
     uint64_t stackless;    /* Of those counted. */
     uint64_t undefined;    /* Halves of stacks whose key had no definition in reach. */
     uint64_t refused;      /* Halves that were malformed or over a limit. */

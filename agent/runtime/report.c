@@ -1,21 +1,35 @@
 #include "runtime/report.h"
 
+#include <inttypes.h>
+
+#include "base/cursor.h"
 #include "base/json.h"
 #include "base/mem.h"
+#include "event/classes.h"
 #include "pages/figures.h"
 #include "rules/engine.h"
 #include "rules/program.h"
 #include "runtime/activity.h"
 #include "runtime/rundown.h"
 #include "runtime/self_metrics.h"
+#include "runtime/stack_stage.h"
 
 enum { MIN_TOP = 500, MIN_SERIES_OF_METRIC = 5000, MIN_SERIES = 200000 };
+
+/* As the first file's header tells it; zeros if it does not. */
+struct recording_host {
+    uint32_t build;
+    uint32_t cpu_count;
+    uint32_t cpu_mhz;
+};
 
 struct report {
     struct setup *setup;
     struct feed *feed;
     struct timeline timeline;
     struct engine *engine;
+    struct stack_stage *stacks;
+    struct recording_host host;
     struct activity activity;
 };
 
@@ -55,6 +69,19 @@ static bool create_engine(struct report *report, struct error *err)
     return report->engine != NULL;
 }
 
+static void note_host(struct recording_host *host, const struct event *event)
+{
+    if (event->opcode != 0 || !guid_equal(event->provider, &class_event_trace)) {
+        return;
+    }
+    struct cursor fields = cursor_over(event->payload, event->payload_size);
+    cursor_take(&fields, 8); /* The buffer size and versions. */
+    host->build = cursor_u32le(&fields);
+    host->cpu_count = cursor_u32le(&fields);
+    cursor_take(&fields, 36);
+    host->cpu_mhz = cursor_u32le(&fields);
+}
+
 static bool read_events(struct report *report, const char *first_path, struct error *err)
 {
     struct feed *feed = report->feed;
@@ -62,14 +89,19 @@ static bool read_events(struct report *report, const char *first_path, struct er
     const struct event *event = feed_next(feed);
     rundown_prime(report->engine, first_path, event);
     for (; event != NULL; event = feed_next(feed)) {
+        if (report->host.cpu_count == 0) {
+            note_host(&report->host, event);
+        }
+        if (report->stacks != NULL) {
+            event = stack_stage_pass(report->stacks, report->setup->rules, event);
+        }
         engine_handle(report->engine, event);
         activity_add(&report->activity, event->provider, event_time(event));
         if (++count % FEED_EVENTS_PER_TURN == 0) {
             feed_show_progress(feed);
         }
     }
-    if (feed->has_failed) {
-        *err = feed->failure;
+    if (!feed_check(feed, err)) {
         return false;
     }
     engine_finish(report->engine, report->activity.last_ns);
@@ -106,11 +138,14 @@ static bool write_figures(struct report *report, struct buffer *out, struct erro
     engine_collect(report->engine, report->activity.last_ns, self.snapshot);
     self_metrics_add_sessions(&self, report->feed->source, 0);
     engine_report(report->engine, 0, self.snapshot);
+    stack_stage_report(report->stacks, 0, self.snapshot);
     struct snapshot *snapshot = snapshot_finish(self.snapshot);
     if (snapshot == NULL) {
         return error_no_memory(err);
     }
-    buffer_append_text(out, "\"activity\":");
+    buffer_printf(out, "\"host\":{\"build\":%" PRIu32 ",\"cpus\":%" PRIu32 ",\"mhz\":%" PRIu32 "}",
+                  report->host.build, report->host.cpu_count, report->host.cpu_mhz);
+    buffer_append_text(out, ",\n\"activity\":");
     activity_write_json(&report->activity, report->setup->catalog, out);
     buffer_append_text(out, ",\n\"packs\":");
     write_packs(report->setup->rules, out);
@@ -131,8 +166,10 @@ bool report_measure(struct setup *setup, struct feed *feed, const char *first_pa
     }
     report->setup = setup;
     report->feed = feed;
-    bool ok = create_engine(report, err) && read_events(report, first_path, err) &&
-              write_figures(report, out, err);
+    bool ok = create_engine(report, err) &&
+              stack_stage_prepare(&report->stacks, setup->rules, feed, err) &&
+              read_events(report, first_path, err) && write_figures(report, out, err);
+    stack_stage_close(report->stacks);
     engine_destroy(report->engine);
     mem_free(report);
     return ok;

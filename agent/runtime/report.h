@@ -5,8 +5,8 @@
 #include "runtime/feed.h"
 #include "runtime/setup.h"
 
-/* Reads the feed to its end, and appends the JSON members "activity", "packs", "metrics" and
- * "spans". It changes the metrics of `setup` so that they keep more detail. */
+/* Reads the feed to its end, and appends the JSON members "host", "activity", "packs", "metrics"
+ * and "spans". It changes the metrics of `setup` so that they keep more detail. */
 bool report_measure(struct setup *setup, struct feed *feed, const char *first_path,
                     struct buffer *out, struct error *err);
 

@@ -1,6 +1,8 @@
 """`etwmeter run` on a simulated host, seen through its /metrics."""
 
 import json
+import struct
+import uuid
 
 from backends import http_get
 from exposition import Page
@@ -38,6 +40,24 @@ def counting(provider, events="1", name="n", labels=None, **settings):
 
 def counting_app(events="1", **options):
     return counting(APP, events, **{"level": 4, "any": 1, **options})
+
+
+def request(host, number):
+    """Its first and last event. The first has a request id, a connection id and no address."""
+    activity = str(uuid.UUID(int=number))
+    receipt = struct.pack("<QQI", number, 1, 0)
+    return (host.event(HTTP, 1, receipt, keywords=0x102, related=activity),
+            host.event(HTTP, 12, struct.pack("<QH", number, 200), keywords=0x6, activity=activity))
+
+
+def serve(host, numbers, seconds):
+    events = [request(host, number) for number in numbers]
+    for first, _ in events:
+        host.emit(first)
+    host.advance(seconds)
+    for _, last in events:
+        host.emit(last)
+    host.advance(4)
 
 
 class Agent:

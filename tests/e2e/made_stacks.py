@@ -8,6 +8,12 @@ KERNEL = 0xFFFFF80000000000
 CLR = "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4"
 CLR_RUNDOWN = "a669021c-c450-4609-a035-5af59af4df18"
 START, END, AT_START, AT_END, LOAD = 1, 2, 3, 4, 10
+DISK = {
+    "providers": {"disk": "kernel/DiskIo"},
+    "spans": {"read": {"start": {"from": "disk/12", "key": "Irp", "set": {"stack": "$stack"}},
+                       "stop": {"from": "disk/10", "key": "Irp"}}},
+    "logs": [{"log": "read", "from": "span/read", "attributes": {"stack": "stack"}}],
+}
 
 
 def process(opcode, pid, name):
@@ -37,3 +43,11 @@ def sample(tid, address):
 def walk(stamp, pid, tid, *frames):
     return kernel_event("StackWalk", 32,
                         struct.pack(f"<qII{len(frames)}Q", stamp, pid, tid, *frames))
+
+
+def read_start(irp):
+    return kernel_event("DiskIo", 12, struct.pack("<QI", irp, 1004), version=3)
+
+
+def read_end(irp):
+    return kernel_event("DiskIo", 10, struct.pack("<32xQQI", irp, 1, 1004), version=3)

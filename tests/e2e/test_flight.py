@@ -2,7 +2,6 @@
 
 import json
 import struct
-import uuid
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from backends import collector
 from etwsim import kernel_event, wide
 from exposition import replay
-from live_agent import APP, HTTP, Agent, counting_app, write_config
+from live_agent import APP, HTTP, Agent, counting_app, serve, write_config
 from otlp_json import attributes
 from processes import wait_until
 
@@ -32,24 +31,6 @@ def start(host, *packs, recorder=None, **options):
     agent = Agent(host, *packs, recorder={"ring_size": "1MiB", **(recorder or {})}, **options)
     agent.wait_for("etwmeter_recorder_up", 1)
     return agent
-
-
-def request(host, number):
-    """Its first and last event. The first has a request id, a connection id and no address."""
-    activity = str(uuid.UUID(int=number))
-    receipt = struct.pack("<QQI", number, 1, 0)
-    return (host.event(HTTP, 1, receipt, keywords=0x102, related=activity),
-            host.event(HTTP, 12, struct.pack("<QH", number, 200), keywords=0x6, activity=activity))
-
-
-def serve(host, numbers, seconds):
-    events = [request(host, number) for number in numbers]
-    for first, _ in events:
-        host.emit(first)
-    host.advance(seconds)
-    for _, last in events:
-        host.emit(last)
-    host.advance(4)
 
 
 def outcomes(agent):

@@ -10,6 +10,8 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
 from backends import http_get
+from live_agent import HTTP as HTTP_SERVICE, Agent, counting, serve, write_config
+from made_stacks import AT_END, DISK, image, read_end, read_start, walk
 from otlp_receiver import Receiver
 from processes import free_port, run, wait_until
 from serving import start_server
@@ -123,8 +125,12 @@ def test_the_flame_graph_zooms(report, browser, trace):
     assert frame().size["width"] < whole / 10
 
 
-def test_a_web_servers_trace(report, browser, trace, facts):
+def test_a_web_servers_trace(report, browser, trace, expected, facts):
     report(trace(WIN7))
+    header, overview = expected(WIN7)["header"], browser.terms("#overview")
+    assert amount(overview["Logical processors"]) == header["cpu_count"]
+    assert overview["Clock"] == f"{header['cpu_mhz'] / 1000:.2f} GHz" and "Memory" not in overview
+    assert f"Windows build {header['os_build']}" in browser.texts("header")[0]
     known = facts(WIN7)
     times = known["http_request_duration"]
     stats = browser.terms(HTTP)
@@ -173,6 +179,22 @@ def test_a_users_pack_gets_its_charts(report, browser, demo_trace, demo_totals, 
     show_all(browser)
     misses = bars(browser, '[id="metric-shop.misses"]')
     assert len(misses) > 10 and "(none)" not in misses  # A report goes beyond the pack's `max`.
+
+
+def test_rules_read_stacks_as_in_a_replay(report, browser, made, tmp_path):
+    path = made(read_start(1), walk(10**7, 8, 1004, 0x1010, 0x1020), read_end(1),
+                image(AT_END, 8, 0x1000, "shop.exe"))
+    read = {**DISK["spans"]["read"], "trace": {"attributes": {"code.stacktrace": "stack"}}}
+    report(path, *write_config(tmp_path, {**DISK, "spans": {"read": read}}))
+    assert browser.texts("#spans .pairs bdi") == ["shop.exe+0x10\nshop.exe+0x20"]
+
+
+def test_series_over_the_limit_are_named_so(report, browser, demo_trace, demo_totals, tmp_path):
+    pack = counting("Microsoft-Windows-HttpService", "1-12", labels={"time": "str($time)"})
+    report(demo_trace, *write_config(tmp_path, pack))
+    assert browser.texts("#metric-n .picker") == ["By time"]
+    assert amount(browser.terms("#metric-n")["Total"]) == 5 * demo_totals["requests"]
+    assert browser.rows("#metric-n")[0][0] == "(over the limit)"
 
 
 def test_markup_shows_as_text(report, browser, marked_up_trace):
@@ -253,7 +275,23 @@ def test_the_status_page(etwmeter, browser, marked_up_trace, demo_totals, tmp_pa
     assert browser.errors() == [] and browser.requests() == {url}
 
     agent.stop()
+    browser.run("refresh()")
     wait_until(lambda: "does not answer" in browser.texts("header")[0], "the notice")
+
+
+def test_the_status_page_tells_of_damage_and_leaves_out_what_is_dropped(etwmeter, browser,
+                                                                        demo_trace, tmp_path):
+    (tmp_path / "cut.etl").write_bytes(demo_trace.read_bytes()[:-60000])
+    _, port = start_server(etwmeter, tmp_path / "cut.etl", tmp_path, {},
+                           packs=[{"pack": "httpsys", "drop_labels": ["url.path"]}])
+    browser.open(f"http://127.0.0.1:{port}/")
+    browser.find("#exporters a")[0].send_keys("")
+    before = browser.texts("#exporters")
+    wait_until(lambda: browser.texts("#exporters") != before, "a refresh despite the focus")
+    assert browser.run("return document.activeElement.textContent") == "/metrics"
+    assert "1 damaged place" in browser.texts(".notice")[0]
+    assert "url.scheme" in browser.texts("#spans")[0]
+    assert "url.path" not in browser.texts("#spans")[0]
 
 
 def test_the_status_page_needs_the_password_and_holds_no_secret(etwmeter, browser, demo_trace,
@@ -270,3 +308,21 @@ def test_the_status_page_needs_the_password_and_holds_no_secret(etwmeter, browse
         wait_until(lambda: browser.terms("#overview")["Events a second"] == "0", "a refresh")
         queues = {row[0]: row for row in browser.rows("#exporters")}
         assert amount(queues["OTLP spans"][1]) > 0
+
+
+def test_the_status_page_of_a_live_agent(host, browser):
+    host.register(HTTP_SERVICE, kernel=True)
+    agent = Agent(host, {"pack": "httpsys", "params": {"capture": True, "slow": "1h"}},
+                  recorder={"ring_size": "1MiB"})
+    agent.wait_for("etwmeter_recorder_up", 1)
+    serve(host, [1, 2], 4)
+    serve(host, [3], 6)
+    agent.wait_for("etwmeter_recorder_captures_total", 1, outcome="saved")
+    [capture] = (host.folder / "captures").iterdir()
+    browser.open(f"http://127.0.0.1:{agent.port}/")
+    assert [row[:3] for row in browser.rows("#sessions")] == [["etwmeter", "up", "6"]]
+    assert [row[:3] for row in browser.rows("#packs")] == [["httpsys", "up", "6"]]
+    assert "keeps 1 capture," in browser.texts("#exporters")[0] and not browser.find(".notice")
+    [[duration, _, attributes, _]] = browser.rows("#spans")
+    assert amount(duration) == pytest.approx(6, abs=1) and capture.name in attributes
+    assert not re.search(r"\bNaN|undefined", browser.texts("main")[0]) and browser.errors() == []

@@ -98,6 +98,8 @@ def test_nothing_to_count_fails_and_spares_the_output(etwmeter, trace, tmp_path)
     assert "no such events; --event can choose among those with stacks: " in done.stderr
     assert (tmp_path / "out").read_text() == "kept"
     assert "no CPU samples" in etwmeter("profile", trace("clr-rundown"), expect=1).stderr
+    assert "--process leaves none of the 6215 CPU samples" in etwmeter(
+        "profile", trace(WIN8), "--process", "absent", expect=1).stderr
     assert "--id: " in etwmeter("profile", trace("clr-rundown"), "--id", "x", expect=2).stderr
 
 
@@ -112,8 +114,8 @@ def test_a_cut_trace_gives_its_first_part(etwmeter, trace, expected, tmp_path):
 def page(etwmeter, browser, tmp_path):
     path = tmp_path / "flame.html"
 
-    def show(*args, **view):
-        etwmeter("profile", *args, "-o", path)
+    def show(*args, expect=0, **view):
+        etwmeter("profile", *args, "-o", path, expect=expect)
         browser.open(path, **view)
 
     yield show
@@ -159,3 +161,13 @@ def test_markup_stays_text_in_a_narrow_window(hostile, page, browser):
     assert browser.texts(".flame-frame") == [
         "All", f"{MARKUP}:? (8)", "a:b??????.dll", "</script>.x:y_99"]
     assert browser.run("return document.documentElement.scrollWidth") == 360
+
+
+def test_the_page_tells_what_is_missing_and_shows_a_methods_own_name(made, page, browser):
+    path = made(method(CLR, 143, 8, 0x5000, "Contoso." * 9 + "Cart", ".ctor"),
+                thread(START, 8, 11), sample(11, 0x5000))
+    path.write_bytes(path.read_bytes() + bytes(range(200)))
+    page(path, expect=3, width=360)
+    assert "1 damaged place" in browser.texts(".notice")[0]
+    assert browser.texts(".flame-gaps") == ["There is 1 sample without a stack."]
+    assert re.fullmatch(r"(Contoso\.){1,4}Cart\.\.ctor", browser.texts(".flame-frame")[-1])

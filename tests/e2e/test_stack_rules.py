@@ -1,21 +1,15 @@
 """`$stack` in rules, in replays and live."""
 
 import json
-import struct
 
-from etwsim_events import kernel_event, make_event
+from etwsim_events import make_event
 from exposition import replay
 from live_agent import APP, Agent, counting_app, write_config
-from made_stacks import AT_END, AT_START, KERNEL, LOAD, image, process, walk
+from made_stacks import (AT_END, AT_START, DISK, KERNEL, LOAD, image, process, read_end, read_start,
+                         walk)
 from test_run_settings import allow
 
 FILE = {"file": {"path": "out.jsonl"}}
-DISK = {
-    "providers": {"disk": "kernel/DiskIo"},
-    "spans": {"read": {"start": {"from": "disk/12", "key": "Irp", "set": {"stack": "$stack"}},
-                       "stop": {"from": "disk/10", "key": "Irp"}}},
-    "logs": [{"log": "read", "from": "span/read", "attributes": {"stack": "stack"}}],
-}
 CALLS = {
     "providers": {"app": {"name": APP, "level": 4, "any": 1}},
     "metrics": [{"counter": "n", "from": "app/1|2"}],
@@ -26,14 +20,6 @@ CALLS = {
 def logged(folder):
     lines = (folder / "out.jsonl").read_text().splitlines()
     return [json.loads(line)["attributes"].get("stack") for line in lines]
-
-
-def read_start(irp):
-    return kernel_event("DiskIo", 12, struct.pack("<QI", irp, 1004), version=3)
-
-
-def read_end(irp):
-    return kernel_event("DiskIo", 10, struct.pack("<32xQQI", irp, 1, 1004), version=3)
 
 
 def test_a_span_carries_its_first_events_stack(etwmeter, made, tmp_path):

@@ -1,7 +1,7 @@
 #include "etw/inbox.h"
 
 #include "base/timestamp.h"
-#include "etw/classes.h"
+#include "event/classes.h"
 #include "schema/event_source.h"
 
 /* An event has at most 64 KiB with all its items. Their headers here take a little more. */

@@ -1,8 +1,8 @@
 #include "etw/kernel.h"
 
 #include "base/log.h"
-#include "etw/classes.h"
 #include "etw/refusal.h"
+#include "event/classes.h"
 
 enum {
     FLAGS_WITH_RUNDOWN = 0x1 | 0x2 | 0x4, /* Processes, threads and images. */

@@ -3,9 +3,9 @@
 #include <assert.h>
 
 #include "base/mem.h"
-#include "etw/classes.h"
 #include "etw/controller.h"
 #include "etw/reorder.h"
+#include "event/classes.h"
 
 #define NAP_NS (50 * NS_PER_MS)
 

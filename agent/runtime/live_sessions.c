@@ -1,6 +1,6 @@
 /* live_sessions.c: opens the sessions, and changes them for a reload or when a pack is shed. */
 #include "base/log.h"
-#include "etw/classes.h"
+#include "event/classes.h"
 #include "runtime/live_state.h"
 #include "runtime/shedding.h"
 

@@ -1,6 +1,6 @@
-#include "etw/classes.h"
 #include "etw/ownership.h"
 #include "etw/session.h"
+#include "event/classes.h"
 #include "fake.h"
 
 static struct provider_subscription providers[2];

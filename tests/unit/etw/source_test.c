@@ -1,9 +1,9 @@
 #include <uv.h>
 
 #include "base/timestamp.h"
-#include "etw/classes.h"
 #include "etw/installed.h"
 #include "etw/live_source.h"
+#include "event/classes.h"
 #include "fake.h"
 
 static struct provider_subscription providers[2];

@@ -40,10 +40,12 @@ static const char *next_character(const char *at)
 
 static const char *line_end(const char *at)
 {
-    while (*at != '\0' && break_length(at) == 0) {
-        at++;
+    for (;; at++) {
+        at += strcspn(at, "\r\n\xC2\xE2"); /* What a break can start with. */
+        if (*at == '\0' || break_length(at) > 0) {
+            return at;
+        }
     }
-    return at;
 }
 
 const char *excerpt_find_line(const struct node_source *source, uint32_t line)

@@ -72,14 +72,16 @@ static bool look_at(struct etl_file *file, uint64_t offset, struct cursor *bytes
     uint64_t left = file->file.size - offset;
     if (offset < file->view_offset ||
         offset + at_most(left, PROBE_BYTES) > file->view_offset + file->view_length) {
-        size_t length = at_most(left, sizeof file->view);
+        /* After a long jump another is likely, and more than the probe would be read in vain. */
+        bool is_far = offset - file->view_offset > sizeof file->view;
+        size_t length = at_most(left, is_far ? PROBE_BYTES : sizeof file->view);
         file->view_length = 0;
         if (!file_read_at(&file->file, offset, file->view, length, err)) {
             return false;
         }
         file->view_offset = offset;
         file->view_length = length;
-        file->searched_bytes += length;
+        file->searched_bytes += at_most(left, sizeof file->view);
     }
     size_t start = (size_t)(offset - file->view_offset);
     *bytes = cursor_over(file->view + start, file->view_length - start);

@@ -13,7 +13,7 @@ struct etl_file {
     struct logfile_header header;
     uint64_t damaged_parts;
     uint64_t skipped_bytes;
-    uint64_t searched_bytes; /* Read so far in looking for buffer headers. */
+    uint64_t searched_bytes; /* The cost so far of looking for headers: a full view a read. */
 
     /* The bytes last read in looking for a buffer header. */
     uint64_t view_offset;

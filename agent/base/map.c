@@ -93,23 +93,20 @@ void map_deinit(struct map *map)
     *map = (struct map){0};
 }
 
-/* Keys are short, and a call of memcmp would cost more than comparing them. */
-static inline bool are_same(const uint8_t *a, const uint8_t *b, size_t length)
+static inline bool have_same_ends(const char *a, const char *b, size_t length, size_t end_bytes)
 {
-    enum { WORD = sizeof(uint64_t) };
-    size_t at = 0;
-    if (length < WORD) {
-        while (at < length && a[at] == b[at]) {
-            at++;
-        }
-        return at == length;
+    size_t last = length - end_bytes;
+    return memcmp(a, b, end_bytes) == 0 && memcmp(a + last, b + last, end_bytes) == 0;
+}
+
+/* Most keys are a number or a GUID, and comparisons of a fixed size need no call. */
+static inline bool are_same(const char *a, const char *b, size_t length)
+{
+    if (length >= 8 && length <= 16) {
+        return have_same_ends(a, b, length, 8);
     }
-    for (; at < length - WORD; at += WORD) {
-        if (memcmp(a + at, b + at, WORD) != 0) {
-            return false;
-        }
-    }
-    return memcmp(a + length - WORD, b + length - WORD, WORD) == 0;
+    return length > 16 && length <= 32 ? have_same_ends(a, b, length, 16)
+                                       : memcmp(a, b, length) == 0;
 }
 
 __attribute__((flatten)) void *map_find(const struct map *map, const void *key, size_t length)
@@ -120,7 +117,7 @@ __attribute__((flatten)) void *map_find(const struct map *map, const void *key, 
     uint32_t hash = (uint32_t)hash_quickly(&map->key, key, length);
     for (struct map_entry *entry = *bucket_of(map, hash); entry != NULL; entry = entry->chain) {
         if (entry->hash == hash && entry->key_length == length &&
-            are_same((const uint8_t *)key_of(map, entry), key, length)) {
+            are_same(key_of(map, entry), key, length)) {
             return value_of(entry);
         }
     }

@@ -4,7 +4,7 @@
 
 enum { FILETIME_HZ = 10000000 };
 
-static int64_t multiply(int64_t number, int64_t factor)
+static inline int64_t multiply(int64_t number, int64_t factor)
 {
     int64_t product = 0;
     if (__builtin_mul_overflow(number, factor, &product)) {

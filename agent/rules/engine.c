@@ -208,8 +208,9 @@ static inline bool locate_fields(struct eval *eval, const struct bound_rule *bou
             bound->required) == 0;
 }
 
-static inline void run_rule(struct engine *engine, struct eval *eval,
-                            const struct bound_rule *bound, const struct schema *schema)
+__attribute__((always_inline)) static inline void run_rule(struct engine *engine, struct eval *eval,
+                                                           const struct bound_rule *bound,
+                                                           const struct schema *schema)
 {
     const struct rule *rule = bound->rule;
     eval->scratch = engine->scratch;

@@ -15,8 +15,7 @@ void engine_begin(const struct engine *engine, struct eval *eval, const struct s
     eval->cell_of = subscriber->cell_of;
 }
 
-NOT_INLINED static bool offer_once(struct engine *engine, struct eval *eval,
-                                   const struct rule *rule)
+bool engine_offer_once(struct engine *engine, struct eval *eval, const struct rule *rule)
 {
     struct tuple key;
     if (!eval_key(eval, rule->once_key.parts, rule->once_key.count, &key)) {
@@ -28,11 +27,6 @@ NOT_INLINED static bool offer_once(struct engine *engine, struct eval *eval,
         return false;
     }
     return true;
-}
-
-bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule *rule)
-{
-    return rule->once_key.count == 0 || offer_once(engine, eval, rule);
 }
 
 void engine_measure(struct engine *engine, struct eval *eval, const struct rule *rule,

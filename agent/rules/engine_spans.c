@@ -135,14 +135,15 @@ int64_t engine_time_out_spans(struct engine *engine, const struct span_def *def,
     return INT64_MAX;
 }
 
-static void start_span(struct engine *engine, struct eval *eval, const struct rule *rule,
-                       struct tuple *key)
+NOT_INLINED static void start_span(struct engine *engine, struct eval *eval,
+                                   const struct rule *rule, struct tuple *key)
 {
     struct value variables[CELLS_MAX_VALUES];
     int64_t now_ns = eval->subject.now_ns;
     eval_fills(eval, rule, variables);
     struct open_span draft = {.start_ns = now_ns, .pid = eval->subject.pid};
-    const struct span_ids *parent = engine_find_parent(engine, eval, rule);
+    const struct span_ids *parent =
+        rule->parent == NULL ? NULL : engine_find_parent(engine, eval, rule);
     if (parent != NULL) {
         memcpy(draft.ids.trace, parent->trace, sizeof draft.ids.trace);
         memcpy(draft.ids.parent, parent->own, sizeof draft.ids.parent);

@@ -100,7 +100,14 @@ void engine_begin(const struct engine *engine, struct eval *eval, const struct s
                   const struct subscriber *subscriber, struct scratch scratch);
 
 /* False if the rule's `once` has seen the event before. */
-bool engine_is_first(struct engine *engine, struct eval *eval, const struct rule *rule);
+bool engine_offer_once(struct engine *engine, struct eval *eval, const struct rule *rule);
+
+/* The same for a rule that may have no `once`. */
+static inline bool engine_is_first(struct engine *engine, struct eval *eval,
+                                   const struct rule *rule)
+{
+    return rule->once_key.count == 0 || engine_offer_once(engine, eval, rule);
+}
 
 /* With `only_weigh`, it is the first of a level's two rounds. */
 void engine_measure(struct engine *engine, struct eval *eval, const struct rule *rule,

@@ -4,6 +4,7 @@
 #include "rules/functions.h"
 #include "rules/operators.h"
 #include "schema/sid.h"
+#include "schema/walk.h"
 
 static struct value read_constant(struct eval *eval, const struct expr *expr)
 {
@@ -16,13 +17,13 @@ static struct value read_variable(struct eval *eval, const struct expr *expr)
     return eval->subject.cells == NULL ? value_null() : eval->subject.cells[expr->index];
 }
 
-NOT_INLINED static struct value read_text_once(struct eval *eval, size_t index)
+NOT_INLINED static struct value convert_once(struct eval *eval, size_t index)
 {
     if ((eval->converted >> index & 1) == 0) {
         const struct bound_field *field = &eval->bound[index];
         eval->converted |= UINT32_C(1) << index;
         eval->fields[index] =
-            field->read(field->layout, eval->places[field->place], &eval->scratch);
+            field_read_element(field->layout, eval->places[field->place], &eval->scratch);
     }
     return eval->fields[index];
 }
@@ -38,10 +39,10 @@ static struct value read_field(struct eval *eval, const struct expr *expr)
     if (field->layout == NULL || place->bytes == NULL || place->size == PLAN_NO_ELEMENT) {
         return value_null();
     }
-    if (field->layout->element_type == VALUE_STR) {
-        return read_text_once(eval, expr->index);
+    if (field->is_unsigned) {
+        return value_uint(walk_load_number(*place));
     }
-    return field->read(field->layout, *place, &eval->scratch);
+    return convert_once(eval, expr->index);
 }
 
 static struct value id_or_null(uint32_t id)
@@ -93,8 +94,8 @@ NOT_INLINED static struct value read_extended(const struct event *event, uint16_
     }
 }
 
-static struct value read_event_header(const struct event *event, enum header header,
-                                      struct scratch *scratch)
+NOT_INLINED static struct value read_event_header(const struct event *event, enum header header,
+                                                  struct scratch *scratch)
 {
     switch (header) {
     case HEADER_TID:
@@ -115,8 +116,6 @@ static struct value read_event_header(const struct event *event, enum header hea
         return value_uint(event->keywords);
     case HEADER_SIZE:
         return value_uint(event->payload_size);
-    case HEADER_ACTIVITY:
-        return guid_or_null(event->activity);
     case HEADER_RELATED:
         return read_extended(event, EVENT_EXTENDED_RELATED_ACTIVITY, scratch);
     case HEADER_SID:
@@ -146,9 +145,15 @@ static struct value read_header(struct eval *eval, const struct expr *expr)
     case HEADER_ERROR:
         return subject->error;
     default:
-        return subject->event == NULL ? value_null()
-                                      : read_event_header(subject->event, header, &eval->scratch);
+        break;
     }
+    if (subject->event == NULL) {
+        return value_null();
+    }
+    if (header == HEADER_ACTIVITY) { /* The key of most spans. */
+        return guid_or_null(subject->event->activity);
+    }
+    return read_event_header(subject->event, header, &eval->scratch);
 }
 
 static struct value read_table(struct eval *eval, const struct expr *expr)
@@ -380,12 +385,9 @@ void eval_fills(struct eval *eval, const struct rule *rule, struct value *values
 size_t eval_changes(struct eval *eval, const struct rule *rule, struct cell_change *changes)
 {
     struct cell_change *next = changes;
-    size_t count = rule->slots->count;
-    for (size_t i = 0; i < count; i++) {
-        if (rule->fills[i] != NULL) {
-            next->value = eval_value(eval, rule->fills[i]);
-            next++->index = i;
-        }
+    for (uint32_t left = rule->filled; left != 0; left &= left - 1, next++) {
+        next->index = (size_t)__builtin_ctz(left);
+        next->value = eval_value(eval, rule->fills[next->index]);
     }
     return (size_t)(next - changes);
 }

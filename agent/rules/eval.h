@@ -18,8 +18,8 @@ struct subject {
 /* One of a rule's fields, in one schema. */
 struct bound_field {
     const struct schema_field *layout; /* NULL if the schema lacks it. */
-    field_reader *read;
     size_t place;
+    bool is_unsigned; /* As most are. It needs no conversion. */
 };
 
 struct eval {
@@ -30,7 +30,7 @@ struct eval {
     const int *cell_of;              /* For a span or row, as in struct subscriber. */
     const struct bound_field *bound; /* For an event, beside the rule's fields. */
     struct field_place places[RULE_MAX_FIELDS];
-    struct value fields[RULE_MAX_FIELDS]; /* Text is converted on first use, */
+    struct value fields[RULE_MAX_FIELDS]; /* Converted on first use, */
     uint32_t converted;                   /* which sets a bit here. */
 };
 

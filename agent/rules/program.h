@@ -252,6 +252,7 @@ struct rule {
     struct expr *body;
     struct slots *slots; /* What `set`, `labels` or `attributes` fills; NULL where it does not. */
     struct expr *fills[CELLS_MAX_VALUES];
+    uint32_t filled; /* A bit for each of those that is not NULL. */
 
     const struct expr *fields[RULE_MAX_FIELDS]; /* The first use of each. */
     size_t field_count;

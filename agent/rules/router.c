@@ -202,7 +202,7 @@ static bool bind_rule(struct router *router, const struct binding *binding,
         if (field_path_resolve(path, schema, &last) == FIELD_PATH_FOUND) {
             const struct schema_field *layout = &schema->fields[path->steps[last].field];
             bound->required |= (uint64_t)!layout->is_optional << count;
-            fields[i] = (struct bound_field){layout, field_choose_reader(layout), count++};
+            fields[i] = (struct bound_field){layout, count++, field_is_unsigned(layout)};
         }
     }
     bound->fields = fields;

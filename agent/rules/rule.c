@@ -98,6 +98,7 @@ bool rule_read_fills(struct loader *loader, struct rule *rule, const struct node
             !loader_keep(loader, expr_parse(loader, rule, map->items[i], &rule->fills[slot]))) {
             return false;
         }
+        rule->filled |= slot >= 0 && rule->fills[slot] != NULL ? UINT32_C(1) << slot : 0;
     }
     return true;
 }

@@ -170,22 +170,10 @@ struct value field_read_element(const struct schema_field *field, struct field_p
     }
 }
 
-static struct value read_unsigned(const struct schema_field *field, struct field_place place,
-                                  struct scratch *scratch)
-{
-    (void)field;
-    (void)scratch;
-    return value_uint(walk_load_number(place));
-}
-
-field_reader *field_choose_reader(const struct schema_field *field)
+bool field_is_unsigned(const struct schema_field *field)
 {
     uint8_t in = field->in_type;
     bool is_signed =
         in == FIELD_IN_INT8 || in == FIELD_IN_INT16 || in == FIELD_IN_INT32 || in == FIELD_IN_INT64;
-    if (field->element_type == VALUE_INT && !is_signed && field->out_type != FIELD_OUT_PORT) {
-        return read_unsigned;
-    }
-    bool is_sid = in == FIELD_IN_SID || in == FIELD_IN_TOKEN_SID;
-    return field->element_type == VALUE_STR && !is_sid ? read_text : field_read_element;
+    return field->element_type == VALUE_INT && !is_signed && field->out_type != FIELD_OUT_PORT;
 }

@@ -212,7 +212,10 @@ NOT_INLINED static uint64_t locate_past_texts(const struct plan *plan, const uin
             text.size = walk_text_size(text.bytes, size - at, step->text_unit);
             at += text.size + step->text_unit;
             if (at > size) {
-                return locate_by_walking(plan, payload, size, places);
+                if (!walk_may_end_in(plan->schema, &plan->schema->fields[step->field], text.size)) {
+                    return locate_by_walking(plan, payload, size, places);
+                }
+                at = size;
             }
         }
         places[target->place] =

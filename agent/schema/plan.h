@@ -44,10 +44,7 @@ struct value field_read(const struct schema_field *field, struct field_place pla
 struct value field_read_element(const struct schema_field *field, struct field_place place,
                                 struct scratch *scratch);
 
-typedef struct value field_reader(const struct schema_field *field, struct field_place place,
-                                  struct scratch *scratch);
-
-/* A function that does for this one field what field_read_element does, in fewer steps. */
-field_reader *field_choose_reader(const struct schema_field *field);
+/* Whether an element's value is just its bits, as an unsigned number. */
+bool field_is_unsigned(const struct schema_field *field);
 
 #endif

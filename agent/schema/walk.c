@@ -106,10 +106,7 @@ static bool take_terminated(struct walk *walk, const struct schema_field *field,
         *place = (struct field_place){cursor_take(&walk->payload, size + unit), size};
         return true;
     }
-    /* Only the last field may do without its terminator; any other has been cut. */
-    const struct schema *schema = walk->schema;
-    bool is_last = field == &schema->fields[schema->top_count - 1];
-    if (!is_last || size == 0 || field->count.kind != EXTENT_NONE) {
+    if (!walk_may_end_in(walk->schema, field, size)) {
         return false;
     }
     *place = (struct field_place){cursor_take(&walk->payload, left), size};

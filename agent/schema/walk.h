@@ -44,6 +44,14 @@ bool walk_is_alike(const struct schema *a, const struct schema *b);
 /* The bytes of text before its terminator or the end. `unit` is 1, or 2 for UTF-16. */
 size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit);
 
+/* Only the last field may do without its terminator; any other has been cut. */
+static inline bool walk_may_end_in(const struct schema *schema, const struct schema_field *text,
+                                   size_t size)
+{
+    return text == &schema->fields[schema->top_count - 1] && size > 0 &&
+           text->count.kind == EXTENT_NONE;
+}
+
 /* The bits of a located number of 1, 2, 4 or 8 bytes. */
 static inline uint64_t walk_load_number(struct field_place place)
 {

@@ -152,19 +152,35 @@ static struct lane *find_lane(const struct lanes *lanes, const struct etl_part *
     return lane;
 }
 
+/* A lane that still has room was offered all of its buffers that the scan met, so the next scan
+ * serves it too if that starts where this one ended. */
+static void note_scanned(struct lanes *lanes, uint64_t start, uint64_t end)
+{
+    for (struct lane *lane = lanes->newest; lane != NULL; lane = lane->older) {
+        if (lane->queue_count < LANE_QUEUE_LENGTH && lane->scan_from >= start &&
+            lane->scan_from < end) {
+            lane->scan_from = end;
+        }
+    }
+}
+
+/* Once the lane has a buffer, the scan ends when any queue is full, to keep the lanes together. */
 static bool refill(struct lane *lane, struct error *err)
 {
     struct etl_file *file = &lane->owner->file;
     uint64_t start = lane->scan_from;
     uint64_t offset = start;
-    while (offset <= lane->last_offset && lane->queue_count < LANE_QUEUE_LENGTH) {
+    bool has_filled = false;
+    while (offset <= lane->last_offset && !(has_filled && lane->queue_count > 0)) {
         struct etl_part part;
         if (!etl_file_read_part(file, offset, &part, err)) {
             return false;
         }
         struct lane *taker = part.kind == ETL_PART_BUFFER ? find_lane(lane->owner, &part) : NULL;
         if (taker != NULL) {
+            bool had_room = taker->queue_count < LANE_QUEUE_LENGTH;
             offer(taker, &part, start);
+            has_filled |= had_room && taker->queue_count == LANE_QUEUE_LENGTH;
         }
         offset = part.end;
     }
@@ -174,9 +190,10 @@ static bool refill(struct lane *lane, struct error *err)
                          "than the limit of %d passes over the file",
                          MAX_SEARCH_FACTOR);
     }
-    if (lane->scan_from != offset) {
+    if (offset > lane->last_offset && lane->scan_from != offset) {
         return error_set(err, ERROR_KIND_IO, "the file changed while it was read; read a copy");
     }
+    note_scanned(lane->owner, start, offset);
     return true;
 }
 

@@ -1,9 +1,10 @@
 #include "schema/event_source.h"
 
-#include "base/buffer.h"
 #include "schema/manifest.h"
 
 enum { FORMAT_XML = 1, MAGIC = 0x5B, ENTRY_BYTES = 96 /* About what a map spends on one. */ };
+
+enum { MAX_SPARE_BYTES = 256 * 1024 };
 
 struct sender {
     struct guid provider;
@@ -44,6 +45,7 @@ void event_sources_deinit(struct event_sources *sources)
     for (struct manifest *at = map_oldest(&sources->manifests); at != NULL; at = map_newer(at)) {
         schema_set_deinit(&at->set);
     }
+    buffer_deinit(&sources->spare);
     map_deinit(&sources->partial);
     map_deinit(&sources->manifests);
     map_deinit(&sources->senders);
@@ -51,9 +53,14 @@ void event_sources_deinit(struct event_sources *sources)
 
 static void release_text(struct event_sources *sources, struct partial *partial)
 {
-    sources->partial_bytes -= partial->text.length;
-    buffer_deinit(&partial->text);
-    partial->text = (struct buffer){0};
+    struct buffer *text = &partial->text;
+    sources->partial_bytes -= text->length;
+    if (sources->spare.data == NULL && !text->failed && text->capacity <= MAX_SPARE_BYTES) {
+        buffer_truncate(text, 0);
+        sources->spare = *text;
+        *text = (struct buffer){0};
+    }
+    buffer_deinit(text);
 }
 
 static void refuse(struct event_sources *sources, struct partial *partial)
@@ -86,6 +93,11 @@ static struct partial *find_partial(struct event_sources *sources, const struct 
     partial = map_insert(&sources->partial, sender, sizeof *sender);
     if (partial != NULL) {
         partial->chunk_count = count;
+    }
+    /* The limits count no unused room, so only one text at a time may have much. */
+    if (partial != NULL && sources->partial.count == 1) {
+        partial->text = sources->spare;
+        sources->spare = (struct buffer){0};
     }
     return partial;
 }

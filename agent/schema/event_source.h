@@ -3,6 +3,7 @@
 #ifndef SCHEMA_EVENT_SOURCE_H
 #define SCHEMA_EVENT_SOURCE_H
 
+#include "base/buffer.h"
 #include "schema/schema_set.h"
 
 enum {
@@ -25,6 +26,7 @@ struct event_sources {
     struct map partial;   /* Sender -> the chunks so far */
     struct map manifests; /* Digest of a text -> its schemas */
     struct map senders;   /* Sender -> const struct schema_set * */
+    struct buffer spare;  /* Empty; the room of an earlier text, as manifests are sent often. */
     size_t partial_bytes;
     size_t bytes;
     uint64_t refused;

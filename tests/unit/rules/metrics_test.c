@@ -1,5 +1,6 @@
 #include "support/unit.h"
 
+#include "base/file.h"
 #include "rig.h"
 
 #define SKIPPED "etwmeter.rule.skipped"
@@ -279,6 +280,24 @@ static void steady_events_allocate_nothing(void **state)
     rig_close();
 }
 
+static void a_schema_that_comes_later_is_used_at_once(void **state)
+{
+    (void)state;
+    static const char later[] =
+        "<instrumentationManifest><instrumentation><events>"
+        "<provider name='Test' guid='{11111111-2222-3333-4444-555555555555}'>"
+        "<events><event value='2' template='a'/></events><templates><template tid='a'>"
+        "<data name='Before' inType='win:UInt32'/><data name='N' inType='win:UInt32'/>"
+        "</template></templates></provider></events></instrumentation></instrumentationManifest>";
+    rig_open("metrics: [{counter: m, from: t/2, value: N}]");
+    rig_send((struct event){.id = 2}, PAYLOAD(PUT_U32(1), PUT_U32(20)));
+    assert_true(file_write_all("later.man", later, strlen(later), &rig.err));
+    assert_true(catalog_load_manifests(rig.catalog, "later.man", &rig.err));
+    rig_send((struct event){.id = 2}, PAYLOAD(PUT_U32(1), PUT_U32(20)));
+    assert_metric("m", "", 21);
+    rig_close();
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
@@ -294,6 +313,7 @@ int main(void)
         UNIT_TEST(the_memory_limit_holds_and_so_do_the_totals),
         UNIT_TEST(any_allocation_may_fail_and_every_event_is_accounted_for),
         UNIT_TEST(steady_events_allocate_nothing),
+        UNIT_TEST(a_schema_that_comes_later_is_used_at_once),
     };
     return UNIT_RUN(tests);
 }

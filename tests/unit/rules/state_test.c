@@ -274,6 +274,26 @@ static void span_ids_repeat_on_one_host_only(void **state)
     assert_memory_not_equal(spans[0].span_id, spans[2].span_id, 8);
 }
 
+/* The texts outgrow the span's room again and again, and each is read from the cell beside it. */
+static void updates_of_a_span_all_read_its_earlier_values(void **state)
+{
+    (void)state;
+    rig_open(
+        "spans: {s: {key: 1, timeout: 1m, start: {from: t/1, set: {a: S, b: \"'short'\", n: N}},"
+        " update: {from: t/3, set: {a: span.b, b: span.a}}, stop: {from: t/2, set: {n: N}}}}\n"
+        "metrics:\n- {counter: m, from: span/s, labels: {a: a, b: b, n: n}}\n");
+    for (uint32_t swaps = 0; swaps < 12; swaps++) {
+        rig_send_test(99, "a-text-of-some-forty-bytes-in-its-length");
+        for (uint32_t i = 0; i < swaps; i++) {
+            look(0);
+        }
+        end(swaps % 2);
+    }
+    assert_metric("m", "a=a-text-of-some-forty-bytes-in-its-length b=short n=0", 6);
+    assert_metric("m", "a=short b=a-text-of-some-forty-bytes-in-its-length n=1", 6);
+    rig_close();
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
@@ -284,6 +304,7 @@ int main(void)
         UNIT_TEST(long_keys_that_differ_at_the_end_stay_apart),
         UNIT_TEST(each_span_ends_in_one_way),
         UNIT_TEST(late_events_neither_reopen_nor_end_a_newer_span),
+        UNIT_TEST(updates_of_a_span_all_read_its_earlier_values),
         UNIT_TEST(queued_spans_pair_first_in_first_out),
         UNIT_TEST(one_event_puts_stops_starts_measures_and_then_deletes),
         UNIT_TEST(traces_are_sampled_but_metrics_see_every_span),

@@ -206,12 +206,12 @@ static void locates_fields_in_any_order_without_allocating(void **state)
 
     uint64_t allocations = mem_allocation_count();
     struct field_place places[UNIT_COUNT(fields)];
-    plan_locate(plan, payload, 14, places);
+    assert_int_equal(plan_locate(plan, payload, 14, places), 0);
     for (size_t i = 0; i < UNIT_COUNT(fields); i++) {
         assert_ptr_equal(places[i].bytes, payload + offsets[i]);
         assert_int_equal(places[i].size, sizes[i]);
     }
-    plan_locate(plan, payload, 12, places);
+    assert_int_equal(plan_locate(plan, payload, 12, places), 1);
     assert_null(places[0].bytes);
     assert_ptr_equal(places[3].bytes, payload + 7);
     assert_int_equal(mem_allocation_count(), allocations);

@@ -113,6 +113,14 @@ bool mem_state_may_grow(void)
     return heap_bytes < limit_bytes / 2;
 }
 
+size_t mem_scale(size_t bytes)
+{
+    enum { LEAST_MIB = 16, FULL_MIB = 128 };
+    size_t limit_mib = limit_bytes >> 20;
+    limit_mib = limit_mib > LEAST_MIB ? limit_mib : LEAST_MIB;
+    return limit_mib >= FULL_MIB ? bytes : bytes / FULL_MIB * limit_mib;
+}
+
 size_t mem_limit(void)
 {
     return limit_bytes;

@@ -29,6 +29,10 @@ void mem_set_limit(size_t bytes);
  * limit, which keeps room for the snapshots and pages that export it. */
 bool mem_state_may_grow(void);
 
+/* For a cache or queue that the input can fill, and that is bounded at `bytes` under a limit of
+ * 128 MiB or more: its bound under the present limit, which shrinks in proportion, to an eighth. */
+size_t mem_scale(size_t bytes);
+
 size_t mem_limit(void);
 size_t mem_used(void);
 uint64_t mem_allocation_count(void);

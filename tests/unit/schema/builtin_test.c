@@ -191,7 +191,8 @@ static void assert_same_field(const struct schema_field *ours, const struct sche
     assert_int_equal(walk_fixed_size(ours, 4, &our_size), walk_fixed_size(theirs, 4, &their_size));
     assert_int_equal(our_size, their_size);
     assert_true(ours->in_type == theirs->in_type ||
-                (ours->in_type == FIELD_IN_HEX32 && theirs->in_type == FIELD_IN_UINT32));
+                (ours->in_type == FIELD_IN_HEX32 && theirs->in_type == FIELD_IN_UINT32) ||
+                (ours->in_type == FIELD_IN_HEX64 && theirs->in_type == FIELD_IN_UINT64));
     assert_int_equal(ours->length.kind, theirs->length.kind);
     assert_int_equal(ours->length.value, theirs->length.value);
     assert_int_equal(ours->count.kind, theirs->count.kind);

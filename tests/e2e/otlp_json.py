@@ -27,8 +27,10 @@ def pack_points(receiver):
 
 def printed_points(page):
     """The same for a Prometheus page."""
+    counts = {name.removesuffix("_bucket") + "_count" for name, _ in page.samples
+              if name.endswith("_bucket")}
     return Counter(
         (labels, value)
         for (name, labels), value in page.of_packs().items()
-        if not name.endswith(("_bucket", "_count"))
+        if not name.endswith("_bucket") and name not in counts
     )

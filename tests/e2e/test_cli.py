@@ -175,7 +175,9 @@ def test_examples_in_the_manual_pass_check(etwmeter, tmp_path):
     assert packs
     for text in packs:
         (tmp_path / "p.yaml").write_text(text)
-        assert etwmeter("check", "--pack", tmp_path / "p.yaml").stderr == ""
+        recorder = ", recorder: {folder: captures}" if "capture:" in text else ""
+        (tmp_path / "c.yaml").write_text(f"{{packs: [p.yaml]{recorder}}}")
+        assert etwmeter("check", "--config", tmp_path / "c.yaml").stderr == ""
 
 
 def test_the_manual_lists_every_metric(etwmeter, demo_trace):

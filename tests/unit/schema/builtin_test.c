@@ -161,7 +161,7 @@ static const struct reference_case {
     const char *name;
     size_t layouts; /* Those that the built-in tables have too. */
 } reference_cases[] = {
-    {"microsoft/coreclr/ClrEtwAll.man", 15},
+    {"microsoft/coreclr/ClrEtwAll.man", 29},
     {"microsoft/tx/HTTP_Server.man", 17},
     {"microsoft/tx/IE_Client.man", 6},
     {"microsoft/tx/SystemEvents.man", 50},

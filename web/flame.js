@@ -56,14 +56,16 @@ function flameLabel(node, pixels) {
   return parts.join(".");
 }
 
-function flameGaps({stackless, halved, unnamed, unit}) {
+function flameGaps({stackless, halved, unnamed, unit, frames, names}) {
+  const truncated = frames.reduce(
+    (sum, [, index, , total]) => sum + (names[index] === "[truncated]" ? total : 0), 0);
   const gaps = phrases([
     [stackless, unit, "without a stack"],
     [halved, "stack", "without the kernel or the user half"],
+    [truncated, "stack", "cut short for a limit"],
     [unnamed, "event", "about modules or methods that could not be used"],
   ]);
-  return gaps.length > 0 && el("p.muted.flame-gaps", `There ${
-    stackless + halved + unnamed === 1 ? "is" : "are"} ${gaps.join(", and ")}.`);
+  return gaps.length > 0 && el("p.muted.flame-gaps", `Gaps: ${gaps.join("; ")}.`);
 }
 
 function drawFlame(element, profile) {

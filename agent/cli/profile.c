@@ -187,9 +187,11 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     struct feed feed = {0};
     struct catalog *catalog = NULL;
     struct profile *profile = NULL;
+    struct config config = invocation->config;
+    config.memory_bytes = profile_memory_bytes(config.memory_bytes);
     filter_init(&choice.filter);
     if (read_choice(&choice, invocation, err)) {
-        catalog = setup_load_catalog(&invocation->config, err);
+        catalog = setup_load_catalog(&config, err);
     }
     if (catalog != NULL && feed_open(&feed, invocation->files, invocation->file_count, err)) {
         profile = profile_consume(&feed, catalog, &choice, err);

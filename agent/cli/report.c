@@ -7,10 +7,11 @@
 #include "profile/flame.h"
 
 /* `config` borrows from `given`. */
-static void choose_packs(struct config *config, const struct config *given)
+static void adapt_config(struct config *config, const struct config *given)
 {
     static const struct node all = {.file = "--pack", .text = "all"};
     *config = *given;
+    config->memory_bytes = profile_memory_bytes(given->memory_bytes);
     config->prometheus = (struct config_prometheus){0};
     if (given->pack_count > 0) {
         return;
@@ -70,7 +71,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     struct config config;
     struct setup setup;
     struct feed feed = {0};
-    choose_packs(&config, &invocation->config);
+    adapt_config(&config, &invocation->config);
     bool ok = setup_init(&setup, &config, SETUP_FOR_REPLAY, err) &&
               feed_open(&feed, invocation->files, invocation->file_count, err) &&
               write_page(&setup, &feed, invocation->files[0], path, err);

@@ -16,6 +16,13 @@ struct profile_choice {
 
 enum { PROFILE_MAX_HINTS = 8, PROFILE_HINT_SIZE = 64 };
 
+/* A heap limit under which its own limits can be reached. An agent's is too low for that. */
+static inline uint64_t profile_memory_bytes(uint64_t configured_bytes)
+{
+    const uint64_t least = UINT64_C(1) << 30;
+    return configured_bytes > least ? configured_bytes : least;
+}
+
 struct profile {
     struct call_tree tree; /* The outermost frames are the processes. */
     bool is_sampled;       /* It counts CPU samples, not chosen events. */

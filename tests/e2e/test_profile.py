@@ -7,6 +7,7 @@ import pytest
 
 from made_stacks import (AT_END, AT_START, CLR, CLR_RUNDOWN, END, KERNEL, LOAD, START, image,
                          method, process, sample, thread, walk)
+from made_trace import pack_buffer, pack_event
 
 WIN8 = "kernel-clr-compressed-win8"
 SECOND = 10**7
@@ -74,6 +75,20 @@ def test_halves_are_joined_and_a_missing_one_leaves_the_address(etwmeter, made):
                 walk(SECOND, 8, 11, 0x10, 0x20), sample(11, KERNEL), walk(4 * SECOND, 8, 11, 0x30))
     assert folded(etwmeter, path) == {f"[unknown] (8);0x20;0x10;{KERNEL + 1:#x};{KERNEL:#x}": 1,
                                       f"[unknown] (8);0x30;{KERNEL:#x}": 1}
+
+
+def test_the_tree_reaches_its_limit_before_the_heap_does(etwmeter, made):
+    """Each stack has 250 frames of its own, under the one of the process."""
+    path = made()
+    with path.open("ab") as file:
+        for first in range(1, 4101, 50):
+            file.write(pack_buffer([
+                pack_event(event, n) for n in range(first, first + 50)
+                for event in (sample(11, 0x10), walk(n, 8, 11, *[0x10] * 249, n << 8))]))
+    done = etwmeter("profile", path)
+    whole = [line for line in done.stdout.splitlines() if "[truncated]" not in line]
+    assert len(whole) == (1_000_000 - 1) // 250
+    assert f"{4100 - len(whole)} stacks found no room" in done.stderr
 
 
 MARKUP = "<img src=x onerror=a()>"
@@ -169,5 +184,5 @@ def test_the_page_tells_what_is_missing_and_shows_a_methods_own_name(made, page,
     path.write_bytes(path.read_bytes() + bytes(range(200)))
     page(path, expect=3, width=360)
     assert "1 damaged place" in browser.texts(".notice")[0]
-    assert browser.texts(".flame-gaps") == ["There is 1 sample without a stack."]
+    assert browser.texts(".flame-gaps") == ["Gaps: 1 sample without a stack."]
     assert re.fullmatch(r"(Contoso\.){1,4}Cart\.\.ctor", browser.texts(".flame-frame")[-1])

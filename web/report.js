@@ -24,7 +24,7 @@ function layersOf(providers) {
 
 function timelineChart(layers, slotCount, seconds) {
   const totals = Array.from({length: slotCount},
-    (_, slot) => sum(layers, (layer) => layer.counts[slot]));
+    (_, slot) => sum(layers, (layer) => layer.counts[slot] ?? 0));
   const peak = Math.max(...totals);
   const bars = totals.map((total, slot) => ({
     title: [`At ${formatSeconds(slot * seconds)}: ${plural(total, "event")}`,
@@ -45,9 +45,10 @@ function timelineChart(layers, slotCount, seconds) {
 
 function timeline({providers, slot_ns}) {
   const layers = layersOf(providers);
+  const slotCount = Math.max(layers[0].counts.length, 50); // An instant is no wall.
   const view = el("div");
   const draw = () => view.replaceChildren(...timelineChart(
-    layers.filter((layer) => layer.isShown), layers[0].counts.length, slot_ns / 1e9));
+    layers.filter((layer) => layer.isShown), slotCount, slot_ns / 1e9));
   const key = (layer) => el("button", {
     title: "Show or hide", "aria-pressed": true,
     onclick(event) {
@@ -96,6 +97,9 @@ function addOverview() {
       ["Memory", memory && formatBytes(memory)],
     ]),
     missing.length > 0 && notice(`Totals may be low. They lack ${missing.join("; ")}.`),
+    !data.packs.some((pack) => pack.metrics.some((name) => figures.metrics.has(name))) &&
+      notice("No pack measured anything here. 'etwmeter summary' lists the events, and " +
+             "'etwmeter new' drafts a pack for them, which 'report --pack' then charts."),
     data.activity.providers.length > 0 && timeline(data.activity));
 }
 

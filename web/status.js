@@ -9,7 +9,15 @@ class Status {
     this.figures = new Figures(page.metrics);
     this.seenMs = performance.now(); // The page's own time is a trace's in a replay.
     this.before = before;
+    this.stalled = this.values("otlp.retries", "signal").filter((signal) => this.isStalled(signal));
     if (before) before.before = null;
+  }
+
+  // Its queue has been retried since it last delivered, as far as this page has seen.
+  isStalled(signal) {
+    const growth = (name) => this.total(name, {signal}) - (this.before?.total(name, {signal}) ?? 0);
+    return this.total("otlp.queued", {signal}) > 0 && growth("otlp.delivered") === 0 &&
+      (growth("otlp.retries") > 0 || this.before?.stalled.includes(signal));
   }
 
   total(name, labels) {
@@ -36,6 +44,8 @@ function overview(status) {
   const down = (name, key) => status.points(name).filter((point) => point.value === 0)
     .map((point) => `${key} ${labelOf(point, key)}`);
   const problems = [...down("session.up", "session"), ...down("pack.up", "pack")];
+  const shed = status.values("pack.shed", "pack")
+    .filter((pack) => status.total("pack.shed", {pack}));
   const lost = sum(["session.events_lost", "events.dropped", "events.oversized", "events.unbound"],
                    (name) => status.total(name) ?? 0);
   const total = (name, labels) => status.total(name, labels) ?? 0;
@@ -46,6 +56,8 @@ function overview(status) {
     [total("otlp.dropped") - total("otlp.dropped", {reason: "superseded"}) + total("file.dropped"),
      "item", "that an exporter dropped"],
     [total("otlp.rejected"), "item", "that the receiver rejected"],
+    [sum(["down", "no_room", "failed"], (outcome) => total("recorder.captures", {outcome})),
+     "capture", "that could not be saved"],
   ]);
   const refusals = status.total("memory.refusals");
   return [
@@ -59,6 +71,9 @@ function overview(status) {
       ["Memory", shown(status.total("memory.resident"), formatBytes)],
     ]),
     problems.length > 0 && notice(`Down: ${problems.join(", ")}. The agent's log says why.`),
+    shed.length > 0 && notice(`Shed for a time, to keep within limits.cpu: ${shed.join(", ")}.`),
+    status.stalled.length > 0 &&
+      notice(`OTLP cannot deliver ${status.stalled.join(", ")}. The agent's log says why.`),
     losses.length > 0 && notice(`Lost since the start: ${losses.join("; ")}.`),
     status.total("config.last_reload.successful") === 0 &&
       notice("The last reload failed, so older settings are in use. The agent's log says why."),
@@ -92,8 +107,9 @@ function packs(status) {
   return card(
     ["Pack", "State", ">Events", "", ">Per second", ">Series", ">Open spans", ">Unreadable"], names,
     (pack) => [
-      pack, badge(status.total("pack.up", {pack}), "up", "down"), shown(events(pack)),
-      meter(events(pack) / (events(names[0]) || 1)),
+      pack, badge(status.total("pack.up", {pack}), "up",
+                  status.total("pack.shed", {pack}) ? "shed" : "down"),
+      shown(events(pack)), meter(events(pack) / (events(names[0]) || 1)),
       shown(status.rate("pack.events", {pack}), formatShort),
       shown(status.total("pack.series", {pack})), shown(status.total("spans.open", {pack})),
       loss(sum(["no_schema", "schema_mismatch", "malformed"],
@@ -181,11 +197,15 @@ async function refresh() {
         `The agent does not answer. These figures are of ${formatTime(current.page.time_ms)}`));
     }
   }
-  setTimeout(refresh, REFRESH_MS);
+}
+
+async function keepFresh() {
+  await refresh();
+  setTimeout(keepFresh, REFRESH_MS);
 }
 
 const resource = new Figures(data.target).points("target.info")[0];
 setHeader("status", (resource && labelOf(resource, "host_name")) ?? location.host,
           stamp, " · ", el("label", pause, " Pause"));
 show(data);
-setTimeout(refresh, REFRESH_MS / 5); // The first rates should not take long.
+setTimeout(keepFresh, REFRESH_MS / 5); // The first rates should not take long.

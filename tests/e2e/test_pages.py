@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import json
 import re
 
@@ -35,18 +36,29 @@ metrics:
 """
 
 
-@pytest.fixture
-def report(etwmeter, browser, tmp_path):
-    """report(*args) opens one. Afterwards it must have logged nothing and loaded nothing."""
-    path = tmp_path / "report.html"
-
-    def make(*args, expect=0, **view):
+@pytest.fixture(scope="module")
+def write_report(etwmeter, tmp_path_factory):
+    @functools.cache
+    def write(args, expect):
+        path = tmp_path_factory.mktemp("report") / "report.html"
         etwmeter("report", *args, "-o", path, expect=expect)
-        browser.open(path, **view)
+        return path
 
-    yield make
+    return write
+
+
+@pytest.fixture
+def report(write_report, browser):
+    """report(*args) opens one. Afterwards it must have logged nothing and loaded nothing."""
+    opened = []
+
+    def show(*args, expect=0, **view):
+        opened.append(write_report(args, expect))
+        browser.open(opened[-1], **view)
+
+    yield show
     assert browser.errors() == []
-    assert {url.split("#")[0] for url in browser.requests()} == {path.as_uri()}
+    assert {url.split("#")[0] for url in browser.requests()} == {opened[-1].as_uri()}
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +94,11 @@ def shown(value):
 
 def show_all(browser):
     browser.run("document.querySelectorAll('.more').forEach((button) => button.click())")
+
+
+def refresh(browser):
+    """Spares the wait for the status page's timer."""
+    browser.run("return refresh()")
 
 
 def bars(browser, selector):
@@ -223,15 +240,21 @@ def test_loss_and_damage_are_told(report, browser, trace, demo_trace, tmp_path):
     assert re.search("41 events that Windows lost.* damaged place", browser.texts(".notice")[0])
 
 
+def test_a_trace_that_no_pack_reads_says_what_to_do(report, browser, made):
+    report(made())
+    assert "'etwmeter new'" in browser.texts(".notice")[0]
+    assert len(browser.find(".timeline .columns > div")) > len(browser.find(".columns i")) == 1
+
+
 @pytest.mark.parametrize("name", [WIN8, WIN7, "never-closed", "kernel-shutdown-win10"])
 def test_a_narrow_window_holds_the_page(report, browser, trace, name):
-    report(trace(name), expect=(0, 3), width=360)
+    report(trace(name), width=360)
     assert browser.texts("h2")[-1] == "Files"
     assert not re.search(r"\bNaN|undefined|Infinity|∞", browser.texts("main")[0])
     assert browser.run("return document.documentElement.scrollWidth") <= 360
 
 
-def test_themes_and_the_keyboard(report, browser, demo_trace, tmp_path):
+def test_themes_and_the_keyboard(report, browser, demo_trace):
     def brightness():
         colour = browser.run("return getComputedStyle(document.body).backgroundColor")
         return int(re.search(r"\d+", colour)[0])
@@ -275,8 +298,8 @@ def test_the_status_page(etwmeter, browser, marked_up_trace, demo_totals, tmp_pa
     assert browser.errors() == [] and browser.requests() == {url}
 
     agent.stop()
-    browser.run("refresh()")
-    wait_until(lambda: "does not answer" in browser.texts("header")[0], "the notice")
+    refresh(browser)
+    assert "does not answer" in browser.texts("header")[0]
 
 
 def test_the_status_page_tells_of_damage_and_leaves_out_what_is_dropped(etwmeter, browser,
@@ -285,13 +308,27 @@ def test_the_status_page_tells_of_damage_and_leaves_out_what_is_dropped(etwmeter
     _, port = start_server(etwmeter, tmp_path / "cut.etl", tmp_path, {},
                            packs=[{"pack": "httpsys", "drop_labels": ["url.path"]}])
     browser.open(f"http://127.0.0.1:{port}/")
-    browser.find("#exporters a")[0].send_keys("")
+    browser.run("document.querySelector('#exporters a').focus()")
     before = browser.texts("#exporters")
-    wait_until(lambda: browser.texts("#exporters") != before, "a refresh despite the focus")
+    wait_until(lambda: refresh(browser) or browser.texts("#exporters") != before,
+               "a change despite the focus")
     assert browser.run("return document.activeElement.textContent") == "/metrics"
     assert "1 damaged place" in browser.texts(".notice")[0]
     assert "url.scheme" in browser.texts("#spans")[0]
     assert "url.path" not in browser.texts("#spans")[0]
+
+
+def test_the_status_page_tells_of_an_outage_while_it_lasts(etwmeter, browser, demo_trace, tmp_path):
+    def notices():
+        refresh(browser)
+        return "".join(browser.texts(".notice"))
+
+    with contextlib.closing(Receiver()) as receiver:
+        _, port = start_server(etwmeter, demo_trace, tmp_path, {}, "--otlp", receiver.endpoint)
+        browser.open(f"http://127.0.0.1:{port}/")
+        wait_until(lambda: re.search("OTLP cannot deliver.* spans", notices()), "the notice")
+        receiver.listen()
+        wait_until(lambda: notices() == "", "the notice to go")
 
 
 def test_the_status_page_needs_the_password_and_holds_no_secret(etwmeter, browser, demo_trace,

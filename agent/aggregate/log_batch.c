@@ -1,10 +1,12 @@
 #include "aggregate/log_batch.h"
 
+#include "base/mem.h"
+
 #include <string.h>
 
 bool log_batch_add(struct log_batch *batch, const struct log_record *record)
 {
-    if (batch->arena.bytes >= LOG_BATCH_MAX_BYTES) {
+    if (batch->arena.bytes >= mem_scale(LOG_BATCH_MAX_BYTES)) {
         return false;
     }
     struct log_record *copy = arena_alloc(&batch->arena, sizeof *copy);

@@ -1,8 +1,10 @@
 #include "aggregate/span_batch.h"
 
+#include "base/mem.h"
+
 bool span_batch_add(struct span_batch *batch, const struct span_record *span)
 {
-    if (batch->arena.bytes >= SPAN_BATCH_MAX_BYTES) {
+    if (batch->arena.bytes >= mem_scale(SPAN_BATCH_MAX_BYTES)) {
         return false;
     }
     struct span_record *copy = arena_alloc(&batch->arena, sizeof *copy);

@@ -252,8 +252,9 @@ static struct binding *find_binding(struct router *router, const struct route *r
     if (known != NULL) {
         return *known;
     }
-    struct binding *binding =
-        router->arena.bytes < MAX_BINDING_BYTES ? bind_event(router, event, schema) : NULL;
+    struct binding *binding = router->arena.bytes < mem_scale(MAX_BINDING_BYTES)
+                                  ? bind_event(router, event, schema)
+                                  : NULL;
     known = binding == NULL ? NULL : map_insert(&router->bindings, &key, sizeof key);
     if (known == NULL) {
         router->unbound++;

@@ -1,5 +1,6 @@
 #include "schema/event_source.h"
 
+#include "base/mem.h"
 #include "schema/manifest.h"
 
 enum { FORMAT_XML = 1, MAGIC = 0x5B, ENTRY_BYTES = 96 /* About what a map spends on one. */ };
@@ -108,7 +109,9 @@ static bool append(struct event_sources *sources, struct partial *partial, struc
     if (partial->text.length + text.left > EVENT_SOURCE_MAX_TEXT_BYTES) {
         return false;
     }
-    while (sources->partial_bytes + text.left > EVENT_SOURCE_MAX_PARTIAL_BYTES) {
+    while (sources->partial_bytes + text.left >
+           EVENT_SOURCE_MAX_TEXT_BYTES +
+               mem_scale(EVENT_SOURCE_MAX_PARTIAL_BYTES - EVENT_SOURCE_MAX_TEXT_BYTES)) {
         abandon(sources, map_oldest(&sources->partial));
     }
     size_t before = partial->text.length;
@@ -151,7 +154,7 @@ static const struct schema_set *share(struct event_sources *sources, const struc
 
     struct manifest *manifest = map_find(&sources->manifests, digest, sizeof digest);
     if (manifest == NULL && sources->manifests.count < EVENT_SOURCE_MAX_MANIFESTS &&
-        sources->bytes < EVENT_SOURCE_MAX_BYTES) {
+        sources->bytes < mem_scale(EVENT_SOURCE_MAX_BYTES)) {
         manifest = map_insert(&sources->manifests, digest, sizeof digest);
         if (manifest != NULL && !parse(sources, manifest, text->data, length)) {
             map_remove(&sources->manifests, manifest);

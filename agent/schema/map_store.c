@@ -1,5 +1,6 @@
 #include "schema/map_store.h"
 
+#include "base/mem.h"
 #include "schema/event_info.h"
 #include "schema/term_map.h"
 
@@ -81,7 +82,7 @@ bool map_store_add(struct map_store *store, struct cursor record)
     struct schema_map *map = map_store_get(store, &provider, info, name);
     return map != NULL &&
            (map->entries != NULL ||
-            (store->arena.bytes < MAP_STORE_MAX_BYTES &&
+            (store->arena.bytes < mem_scale(MAP_STORE_MAX_BYTES) &&
              read_entries(&store->arena, info, cursor_over(record.next, count * ENTRY_BYTES), flags,
                           map)));
 }

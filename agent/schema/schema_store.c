@@ -1,5 +1,7 @@
 #include "schema/schema_store.h"
 
+#include "base/mem.h"
+
 void schema_store_init(struct schema_store *store, schema_parser *parse, void *context)
 {
     *store = (struct schema_store){.parse = parse, .context = context};
@@ -18,7 +20,8 @@ void schema_store_deinit(struct schema_store *store)
 static struct stored_schema *add(struct schema_store *store, struct cursor description,
                                  const struct event *event)
 {
-    if (store->entries.count >= SCHEMA_STORE_MAX_COUNT || store->bytes >= SCHEMA_STORE_MAX_BYTES) {
+    if (store->entries.count >= SCHEMA_STORE_MAX_COUNT ||
+        store->bytes >= mem_scale(SCHEMA_STORE_MAX_BYTES)) {
         return NULL;
     }
     struct stored_schema *entry = map_insert(&store->entries, description.next, description.left);

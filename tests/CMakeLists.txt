@@ -16,6 +16,7 @@ foreach(source IN LISTS programs)
   target_link_libraries(${name} PRIVATE support)
 endforeach()
 target_link_libraries(made_trace PRIVATE packtest)
+target_link_libraries(flood_trace PRIVATE runtime)
 
 glob_sources(benchmarks bench/*_main.c)
 foreach(source IN LISTS benchmarks)

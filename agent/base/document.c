@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/guid.h"
 #include "base/map.h"
+#include "base/mem.h"
 #include "base/text.h"
 
 #define BACKSLASH_HINT "; put text with backslashes in single quotes"
@@ -337,6 +338,31 @@ static bool has_exporters(const char *text)
     return false;
 }
 
+/* libyaml would keep any number of them, and compare each with all the others. */
+static bool check_directives(const struct parser *parser)
+{
+    const char *text = parser->source->text;
+    for (const char *at = strstr(text, "%TAG"); at != NULL; at = strstr(at + 1, "%TAG")) {
+        if (at == text || strchr("\n\r\x85\xA8\xA9\xBF", at[-1]) != NULL) { /* A break or BOM. */
+            struct node place = place_of(parser, (yaml_mark_t){0});
+            excerpt_move(&place, at);
+            return node_fail(&place, parser->err, "tags are not supported");
+        }
+    }
+    return true;
+}
+
+/* libyaml calls malloc, so the most that it can take is set aside, untouched, while it works. That
+ * is its two buffers, and a text that has grown by its escapes and then doubled. */
+static struct node *read_within_limit(struct parser *parser, size_t length)
+{
+    void *allowance = mem_alloc((size_t)128 * 1024 + 4 * length);
+    struct node *root =
+        allowance != NULL || error_no_memory(parser->err) ? read_stream(parser) : NULL;
+    mem_free(allowance);
+    return root;
+}
+
 static struct node *parse(struct parser *parser, const char *name, const char *text, size_t length,
                           bool is_private)
 {
@@ -351,7 +377,7 @@ static struct node *parse(struct parser *parser, const char *name, const char *t
     *parser->source = (struct node_source){copy, is_private || has_exporters(copy)};
     map_init(&parser->anchors, sizeof(struct anchor));
     yaml_parser_set_input_string(&parser->yaml, (const unsigned char *)copy, length);
-    struct node *root = read_stream(parser);
+    struct node *root = check_directives(parser) ? read_within_limit(parser, length) : NULL;
     yaml_event_delete(&parser->event);
     yaml_parser_delete(&parser->yaml);
     map_deinit(&parser->anchors);

@@ -11,8 +11,7 @@ enum { DISK_BYTES_PER_MEMORY_BYTE = 8 };
 
 void config_otlp_init(struct config_otlp *otlp)
 {
-    *otlp = (struct config_otlp){
-        .interval_ns = NS_PER_MINUTE, .queue_bytes = 8 * MIB, .queue_dir_bytes = 128 * MIB};
+    *otlp = (struct config_otlp){.interval_ns = NS_PER_MINUTE, .queue_dir_bytes = 128 * MIB};
     for (size_t i = 0; i < CONFIG_OTLP_SIGNALS; i++) {
         otlp->signals[i].timeout_ns = 10 * NS_PER_SECOND;
     }
@@ -111,7 +110,7 @@ static bool read_queue(struct config *config, struct error *err)
     const struct node *size = node_get(otlp->place, "queue_dir_size");
     bool is_idle = size != NULL && node_get(otlp->place, "queue_dir") == NULL;
     return read_duration(config, "retry_for", NS_PER_MS, &otlp->retry_for_ns, err) &&
-           read_size(config, "queue", 1, config->memory_bytes / 2, &otlp->queue_bytes, err) &&
+           read_size(config, "queue", 1, config->memory_bytes / 4, &otlp->queue_bytes, err) &&
            read_path(config, "queue_dir", &otlp->queue_dir, err) &&
            read_size(config, "queue_dir_size", 64 * KIB,
                      config->memory_bytes * DISK_BYTES_PER_MEMORY_BYTE, &otlp->queue_dir_bytes,

@@ -9,10 +9,14 @@ enum { ITEM_HEADER_BYTES = 8, MAX_EXTENDED_BYTES = UINT16_MAX };
 
 enum { BACKLOG_WAIT_MS = 5000 };
 
+/* In each second. A reader that stays too slow must not make the consumer fall behind too. */
+#define PATIENCE_NS (500 * NS_PER_MS)
+
 bool inbox_init(struct inbox *inbox, size_t ring_bytes, struct error *err)
 {
     inbox->newest_ns = live_clock_now(inbox->clock);
     inbox->attached_ns = INT64_MIN;
+    inbox->patience_ends_ns = INT64_MIN;
     inbox->first_gap_ns = INT64_MAX;
     inbox->last_gap_ns = INT64_MIN;
     return ring_init(&inbox->ring, ring_bytes, err);
@@ -198,17 +202,41 @@ static void copy_event(const struct inbox *inbox, struct ring_entry *entry,
     }
 }
 
+static struct ring_entry *reserve_after_nap(struct inbox *inbox, size_t bytes)
+{
+    wakeup_raise(inbox->reader);
+    uv_sleep(1);
+    return ring_reserve(&inbox->ring, bytes);
+}
+
+/* On a busy host the reader can be off its CPU for longer than the ring lasts. ETW's own buffers
+ * hold the events meanwhile. */
+static struct ring_entry *await_reader(struct inbox *inbox, size_t bytes)
+{
+    int64_t now_ns = live_clock_now(inbox->clock);
+    if (now_ns >= inbox->patience_ends_ns) {
+        inbox->patience_ns = PATIENCE_NS;
+        inbox->patience_ends_ns = now_ns + NS_PER_SECOND;
+    }
+    struct ring_entry *entry = NULL;
+    while (entry == NULL && inbox->patience_ns > 0) {
+        entry = reserve_after_nap(inbox, bytes);
+        int64_t waited_ns = live_clock_now(inbox->clock) - now_ns;
+        now_ns += waited_ns;
+        inbox->patience_ns -= waited_ns > NS_PER_MS ? waited_ns : NS_PER_MS;
+    }
+    return entry;
+}
+
 /* Windows hands over a backlog as fast as it is taken, and it can be larger than the ring. */
 static struct ring_entry *reserve(struct inbox *inbox, size_t bytes, int64_t time_ns)
 {
     struct ring_entry *entry = ring_reserve(&inbox->ring, bytes);
     for (int ms = 0; entry == NULL && inbox->may_wait && time_ns < inbox->attached_ns; ms++) {
         inbox->may_wait = ms < BACKLOG_WAIT_MS;
-        wakeup_raise(inbox->reader);
-        uv_sleep(1);
-        entry = ring_reserve(&inbox->ring, bytes);
+        entry = reserve_after_nap(inbox, bytes);
     }
-    return entry;
+    return entry != NULL ? entry : await_reader(inbox, bytes);
 }
 
 static void keep(struct inbox *inbox, const struct etw_record *record, enum event_kind kind)

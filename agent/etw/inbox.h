@@ -20,7 +20,9 @@ struct inbox {
     /* The consumer's; others may change them only while there is none. */
     bool has_filetime_stamps; /* Then events have no clock, and only their entry has a time. */
     bool follows_loss;
-    bool may_wait;
+    bool may_wait;            /* For room for a backlog. */
+    int64_t patience_ns;      /* What other events may still wait, */
+    int64_t patience_ends_ns; /* until this time. */
     int64_t newest_ns;
     size_t recent_provider;
 

@@ -8,6 +8,7 @@
 #include "event/classes.h"
 
 #define NAP_NS (50 * NS_PER_MS)
+#define IDLE_NAP_NS (250 * NS_PER_MS)
 
 /* The reading thread comes by many times a second, unless the whole machine stands still. */
 #define SLEEP_NS (30 * NS_PER_SECOND)
@@ -251,7 +252,14 @@ struct source *live_source_open(const struct live_options *options, struct catal
 
 void live_source_wait(struct source *source)
 {
-    wakeup_wait(&live_of(source)->controller.reader, NAP_NS);
+    struct live_source *live = live_of(source);
+    wakeup_wait(&live->controller.reader,
+                reorder_peek(&live->reorder) == NULL ? IDLE_NAP_NS : NAP_NS);
+}
+
+void live_source_wake(struct source *source)
+{
+    wakeup_raise(&live_of(source)->controller.reader);
 }
 
 int64_t live_source_settled_time(const struct source *source)

@@ -26,8 +26,12 @@ struct live_options {
 struct source *live_source_open(const struct live_options *options, struct catalog *catalog,
                                 struct error *err);
 
-/* After SOURCE_STEP_IDLE: naps until there is work, and for 50 ms at most. */
+/* After SOURCE_STEP_IDLE: naps until there is work, for 50 ms at most while events wait for their
+ * turn, and otherwise for 250 ms. */
 void live_source_wait(struct source *source);
+
+/* Ends the present or the next nap. Any thread. */
+void live_source_wake(struct source *source);
 
 /* After SOURCE_STEP_IDLE: the event time up to which all has been handed out, late events aside.
  * It follows the clock while the sessions are silent, and never goes back. */

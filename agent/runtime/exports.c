@@ -23,6 +23,9 @@ static void tell_engine(struct exports *exports)
 {
     exports->has_news = true;
     uv_cond_broadcast(&exports->changed);
+    if (exports->wake_engine != NULL) {
+        exports->wake_engine(exports->wake_context);
+    }
 }
 
 static void copy_stats(struct exports *exports)
@@ -310,6 +313,14 @@ struct exports_status exports_read_status(struct exports *exports)
     exports->has_news = false;
     uv_mutex_unlock(&exports->lock);
     return status;
+}
+
+void exports_set_waker(struct exports *exports, void (*wake)(void *context), void *context)
+{
+    uv_mutex_lock(&exports->lock);
+    exports->wake_engine = wake;
+    exports->wake_context = context;
+    uv_mutex_unlock(&exports->lock);
 }
 
 void exports_wait(struct exports *exports, int64_t timeout_ns)

@@ -65,6 +65,10 @@ struct exports_status exports_read_status(struct exports *exports);
 /* Returns when the status may have changed since it was last read, or after `timeout_ns`. */
 void exports_wait(struct exports *exports, int64_t timeout_ns);
 
+/* For an engine that waits elsewhere: until exports_close, any thread calls `wake` whenever
+ * exports_wait would return. */
+void exports_set_waker(struct exports *exports, void (*wake)(void *context), void *context);
+
 /* What scrapers get from now on. It takes over the reference; NULL makes scrapes fail. */
 void exports_publish(struct exports *exports, struct snapshot *snapshot);
 

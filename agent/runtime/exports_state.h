@@ -33,6 +33,8 @@ struct exports {
     uv_cond_t changed;
     struct exports_status status;
     bool has_news; /* For the engine's thread. */
+    void (*wake_engine)(void *context);
+    void *wake_context;
     bool is_ready;
     struct snapshot *published;
     uint64_t published_at_ns;

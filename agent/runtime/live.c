@@ -83,6 +83,11 @@ enum source_step live_take_turn(struct live *live, struct error *err)
     return step;
 }
 
+static void wake_reader(void *source)
+{
+    live_source_wake(source);
+}
+
 static bool collect(struct live *live, struct error *err)
 {
     struct pipeline *pipeline = &live->pipeline;
@@ -93,6 +98,7 @@ static bool collect(struct live *live, struct error *err)
         log_warning("%s; 'service' commands cannot reach this agent", refusal.message);
     }
     flight_configure(live->flight, pipeline->setup->flight);
+    exports_set_waker(pipeline->exports, wake_reader, source);
     pipeline->source = source;
     pipeline->start_unix_ns = timestamp_now();
     pipeline->now_ns = live_source_settled_time(source);

@@ -8,7 +8,9 @@
 #include "runtime/rundown.h"
 #include "runtime/shedding.h"
 
-#define LONGEST_NAP_NS (100 * NS_PER_MS)
+/* Waking for each event would cost far more than the event. */
+#define SHORTEST_NAP_NS (10 * NS_PER_MS)
+#define LONGEST_NAP_NS (250 * NS_PER_MS)
 
 struct replay {
     struct feed feed;
@@ -63,8 +65,8 @@ static bool keep_pace(struct replay *replay, int64_t event_ns)
             engine_advance(pipeline->engine, now_ns);
         }
         take_turn(replay);
-        exports_wait(pipeline->exports,
-                     due_ns - at_ns < LONGEST_NAP_NS ? due_ns - at_ns : LONGEST_NAP_NS);
+        int64_t nap_ns = due_ns - at_ns > SHORTEST_NAP_NS ? due_ns - at_ns : SHORTEST_NAP_NS;
+        exports_wait(pipeline->exports, nap_ns < LONGEST_NAP_NS ? nap_ns : LONGEST_NAP_NS);
     }
     return false;
 }

@@ -8,6 +8,8 @@
 #define REPLAY_RETRY_NS (30 * NS_PER_SECOND)
 #define RUN_RETRY_NS (5 * NS_PER_MINUTE)
 
+enum { QUEUE_SHARE = 16 }; /* Of the memory limit. */
+
 _Static_assert((int)CONFIG_OTLP_SIGNALS == (int)OTLP_SIGNAL_COUNT, "both have the same signals");
 
 static bool is_about(const struct error *err, const char *option)
@@ -81,6 +83,10 @@ bool setup_otlp_init(struct setup_otlp *setup, const struct config *config, bool
                      struct error *err)
 {
     int64_t default_retry_ns = is_run ? RUN_RETRY_NS : REPLAY_RETRY_NS;
+    uint64_t default_queue_bytes =
+        (config->memory_bytes < CONFIG_DEFAULT_MEMORY_BYTES ? config->memory_bytes
+                                                            : CONFIG_DEFAULT_MEMORY_BYTES) /
+        QUEUE_SHARE;
     const struct config_otlp *otlp = &config->otlp;
     if (otlp->place == NULL) {
         return true;
@@ -91,7 +97,7 @@ bool setup_otlp_init(struct setup_otlp *setup, const struct config *config, bool
         .is_delta = otlp->is_delta,
         .max_request_bytes = (size_t)otlp->max_request_bytes,
         .retry_for_ns = otlp->retry_for_ns > 0 ? otlp->retry_for_ns : default_retry_ns,
-        .queue_bytes = (size_t)otlp->queue_bytes,
+        .queue_bytes = (size_t)(otlp->queue_bytes > 0 ? otlp->queue_bytes : default_queue_bytes),
         .queue_dir = otlp->queue_dir,
         .queue_dir_bytes = otlp->queue_dir_bytes,
     };

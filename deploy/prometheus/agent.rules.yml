@@ -34,6 +34,14 @@ groups:
           summary: "The pack {{ $labels.pack }} is not collecting on {{ $labels.instance }}"
           description: Its figures stand still. `etwmeter service status` and the log say why.
 
+      # The first waits are too short for the alert above.
+      - alert: EtwmeterPackShed
+        expr: max_over_time(etwmeter_pack_shed{job="etwmeter"}[15m]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has shed the pack {{ $labels.pack }} to save CPU"
+          description: Its figures have gaps. Narrow the pack, or raise `limits.cpu`.
+
       - alert: EtwmeterEventsLost
         expr: instance_session:etwmeter_events_lost:ratio_rate5m > 0.001
         for: 10m

@@ -12,6 +12,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import fleet  # noqa: E402, F401
+import live  # noqa: E402, F401
 import replays  # noqa: E402, F401
 from inputs import SHARED, Inputs  # noqa: E402
 from measure import LIMIT_SECONDS, ROUNDS  # noqa: E402

@@ -16,7 +16,7 @@ from etwsim_boot import start_boot_sessions
 from etwsim_calls import Calls
 from etwsim_events import (Event, guid_bytes, guid_text, kernel_event, load_trace, make_event,
                            tracelogging, wide)
-from etwsim_kernel import COUNTERS, Enable, Kernel, Load, Registration, Settings
+from etwsim_kernel import COUNTERS, Enable, Flood, Kernel, Load, Registration, Settings
 from etwsim_link import Clock, Server
 from etwsim_player import Player
 from processes import Program, wait_until
@@ -174,6 +174,16 @@ class Host:
         with self._lock:
             self._kernel.loads.append(Load(events, rate, time.monotonic()))
             return self._kernel.loads[-1]
+
+    def flood(self, session, events, rounds, per_second):
+        """Hands the events to the session's consumer `rounds` times, `per_second` times a second,
+        and returns at once. The DLL repeats them, so it is far faster than `load`; but no filter
+        applies, and a consumer that falls behind loses nothing."""
+        with self._lock:
+            [consumer] = self._select(session)[0].consumers
+            stamped = [event._replace(stamp=self._clock.now()) for event in events]
+            consumer.queue.append(Flood(stamped, rounds, per_second))
+            self._lock.notify_all()
 
     # Injections. `session` is a name; None means every running session.
 

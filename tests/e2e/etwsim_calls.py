@@ -400,12 +400,15 @@ class Calls(Writing):
         struct.pack_into("<qI", consumer.logfile, 16, kernel.clock.filetime(kernel.clock.now()),
                          read + 1)
         struct.pack_into("<II", consumer.logfile, 408, session.buffer_kb * 1024, len(records))
+        data, rounds = bytes(consumer.logfile) + records, getattr(events, "rounds", 1)
         kernel.lock.release()
         try:
-            wants_more = call.caller.deliver(bytes(consumer.logfile) + records)
+            wants_more = (call.caller.deliver(data) if rounds == 1
+                          else call.caller.repeat(data, rounds, events.per_second))
         finally:
             kernel.lock.acquire()
-        kernel.delivered.update(map(selector, events))
+        for event in events:
+            kernel.delivered[selector(event)] += rounds
         return wants_more
 
     def CloseTrace(self, call, handle):

@@ -167,6 +167,14 @@ class Consumer:
     closed: bool = False
 
 
+class Flood(list):
+    """The events of a buffer that the DLL delivers many times."""
+
+    def __init__(self, events, rounds, per_second):
+        super().__init__(events)
+        self.rounds, self.per_second = rounds, per_second
+
+
 class Session:
     def __init__(self, kernel, name, guid, mode):
         self.kernel, self.name, self.mode = kernel, name, mode

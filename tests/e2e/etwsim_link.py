@@ -78,7 +78,7 @@ class BadPointer(Exception):
 class Caller:
     """A thread of a program, stopped in a call. If the program dies, methods raise OSError."""
 
-    RETURN, READ, READ_TEXT, WRITE, DELIVER = range(5)
+    RETURN, READ, READ_TEXT, WRITE, DELIVER, REPEAT = range(6)
 
     def __init__(self, link):
         self._link = link
@@ -123,6 +123,9 @@ class Caller:
 
     def deliver(self, data):
         return self._ask(self.DELIVER, 0, len(data), data)
+
+    def repeat(self, data, rounds, per_second):
+        return self._ask(self.REPEAT, per_second << 32 | rounds, len(data), data)
 
     def check_alive(self):
         """A caller that waits sends nothing, so all that can arrive is the connection's end."""

@@ -6,7 +6,7 @@
 #include <winsock2.h>
 
 enum { MAX_IDLE = 64, EXIT_SIMULATOR = 99 };
-enum verb { VERB_RETURN, VERB_READ, VERB_READ_TEXT, VERB_WRITE, VERB_DELIVER };
+enum verb { VERB_RETURN, VERB_READ, VERB_READ_TEXT, VERB_WRITE, VERB_DELIVER, VERB_REPEAT };
 
 struct request {
     char function[48];
@@ -21,6 +21,10 @@ struct command {
     union {
         uint8_t *address;
         uint64_t result;
+        struct {
+            uint32_t rounds;
+            uint32_t per_second;
+        };
     };
     uint64_t size; /* With VERB_RETURN, the last error. */
 };
@@ -117,6 +121,8 @@ static void receive(SOCKET link, const struct command *command)
     int64_t answer = -1;
     if (command->verb == VERB_DELIVER) {
         answer = records_deliver(bytes, command->size);
+    } else if (command->verb == VERB_REPEAT) {
+        answer = records_repeat(bytes, command->size, command->rounds, command->per_second);
     } else if (!IsBadWritePtr(command->address, command->size)) {
         memcpy(command->address, bytes, command->size);
         answer = 0;

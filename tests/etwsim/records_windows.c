@@ -16,13 +16,16 @@ struct item_header {
 
 /* On the wire: the record up to its pointers, each item after an item_header, the payload. */
 static const uint8_t *deliver_one(const EVENT_TRACE_LOGFILEW *logfile, const uint8_t *next,
-                                  uint8_t *room)
+                                  uint8_t *room, const LARGE_INTEGER *stamp)
 {
     EVENT_RECORD *record = (EVENT_RECORD *)room;
     EVENT_HEADER_EXTENDED_DATA_ITEM *items = (EVENT_HEADER_EXTENDED_DATA_ITEM *)(record + 1);
     uint8_t *data = (uint8_t *)(items + MAX_ITEMS);
     memcpy(record, next, offsetof(EVENT_RECORD, ExtendedData));
     next += offsetof(EVENT_RECORD, ExtendedData);
+    if (stamp != NULL) {
+        record->EventHeader.TimeStamp = *stamp;
+    }
     if (record->ExtendedDataCount > MAX_ITEMS) {
         link_die("a record has too many extended items");
     }
@@ -50,17 +53,48 @@ static const uint8_t *deliver_one(const EVENT_TRACE_LOGFILEW *logfile, const uin
     return next + size;
 }
 
-bool records_deliver(const uint8_t *bytes, size_t size)
+static uint8_t *allocate_room(void)
 {
     uint8_t *room = VirtualAlloc(NULL, ROOM_BYTES + GUARD_BYTES, MEM_RESERVE, PAGE_NOACCESS);
     if (room == NULL || VirtualAlloc(room, ROOM_BYTES, MEM_COMMIT, PAGE_READWRITE) == NULL) {
         link_die("no memory for a record");
     }
+    return room;
+}
+
+static bool deliver_buffer(const uint8_t *bytes, size_t size, uint8_t *room,
+                           const LARGE_INTEGER *stamp)
+{
     EVENT_TRACE_LOGFILEW logfile;
     memcpy(&logfile, bytes, sizeof logfile);
     for (const uint8_t *next = bytes + sizeof logfile; next < bytes + size;) {
-        next = deliver_one(&logfile, next, room);
+        next = deliver_one(&logfile, next, room, stamp);
+    }
+    return logfile.BufferCallback == NULL || logfile.BufferCallback(&logfile) != FALSE;
+}
+
+bool records_deliver(const uint8_t *bytes, size_t size)
+{
+    uint8_t *room = allocate_room();
+    bool wants_more = deliver_buffer(bytes, size, room, NULL);
+    VirtualFree(room, 0, MEM_RELEASE);
+    return wants_more;
+}
+
+bool records_repeat(const uint8_t *bytes, size_t size, uint32_t rounds, uint32_t per_second)
+{
+    uint8_t *room = allocate_room();
+    bool wants_more = true;
+    LARGE_INTEGER start;
+    LARGE_INTEGER now;
+    clock_counter(&start);
+    for (int64_t round = 0; wants_more && round < rounds; round++) {
+        int64_t due = start.QuadPart + round * page->frequency / per_second;
+        for (clock_counter(&now); now.QuadPart < due; clock_counter(&now)) {
+            Sleep(1);
+        }
+        wants_more = deliver_buffer(bytes, size, room, &now);
     }
     VirtualFree(room, 0, MEM_RELEASE);
-    return logfile.BufferCallback == NULL || logfile.BufferCallback(&logfile) != FALSE;
+    return wants_more;
 }

@@ -38,4 +38,8 @@ _Noreturn void link_die(const char *cause);
  * returns whether the consumer wants more. */
 bool records_deliver(const uint8_t *bytes, size_t size);
 
+/* The same over and over, with the present time as the stamp: `rounds` times, of which
+ * `per_second` begin in a second. */
+bool records_repeat(const uint8_t *bytes, size_t size, uint32_t rounds, uint32_t per_second);
+
 #endif

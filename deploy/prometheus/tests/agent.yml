@@ -123,6 +123,29 @@ tests:
       - {alertname: EtwmeterPackDown, eval_time: 4m, exp_alerts: []}
       - {alertname: EtwmeterPackDown, eval_time: 11m, exp_alerts: []}
 
+  - name: EtwmeterPackShed fires for a brief shedding
+    input_series:
+      - series: 'etwmeter_pack_shed{job="etwmeter",instance="a",pack="dns"}'
+        values: 1 0x30
+    alert_rule_test:
+      - alertname: EtwmeterPackShed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels:
+              {job: etwmeter, instance: a, pack: dns, severity: warning}
+            exp_annotations:
+              summary: >-
+                a has shed the pack dns to save CPU
+              description: >-
+                Its figures have gaps. Narrow the pack, or raise `limits.cpu`.
+
+  - name: EtwmeterPackShed is quiet once the pack stays
+    input_series:
+      - series: 'etwmeter_pack_shed{job="etwmeter",instance="a",pack="dns"}'
+        values: 1 0x30
+    alert_rule_test:
+      - {alertname: EtwmeterPackShed, eval_time: 17m, exp_alerts: []}
+
   - name: EtwmeterEventsLost fires on the sum of the causes
     input_series:
       - series: 'etwmeter_events_total{job="etwmeter",instance="a",session="web"}'

@@ -31,6 +31,7 @@ static const struct file_case {
     {"a pattern", BYTES("k: *exe"), "put quotes around text that starts with '*'"},
     {"a control character", BYTES("a: 1\nk: b\1"), "d.yaml:2:5: control characters"},
     {"a tag", BYTES("k: !x 1"), "d.yaml:1:4: tags are not supported"},
+    {"a tag directive", BYTES("# %TAG\n%TAG !e! x\n---\nk: 1"), "d.yaml:2:1: tags are not"},
     {"a merge", BYTES("a: &a {}\n<<: *a"), "d.yaml:2:1: merge keys"},
     {"an alias of itself", BYTES("k: &a [*a]"), "*a has no anchor"},
     {"two documents", BYTES("k: 1\n---\nk: 2"), "d.yaml:2:1: a file holds one document"},

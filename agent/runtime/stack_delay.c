@@ -68,9 +68,9 @@ static bool hold(struct stack_delay *delay, const struct event *event)
 
 static bool is_due(const struct stack_delay *delay)
 {
-    return delay->first != NULL &&
-           (delay->has_barrier || delay->is_draining ||
-            delay->bytes + delay->join.bytes >= MAX_BYTES || uv_hrtime() >= delay->first->due_ns);
+    return delay->first != NULL && (delay->has_barrier || delay->is_draining ||
+                                    delay->bytes + delay->join.bytes >= mem_scale(MAX_BYTES) ||
+                                    uv_hrtime() >= delay->first->due_ns);
 }
 
 enum source_step stack_delay_next(struct stack_delay *delay, const struct event **event,

@@ -1,5 +1,6 @@
 #include "runtime/stack_scout.h"
 
+#include "base/mem.h"
 #include "base/timestamp.h"
 
 /* The second half of a stack is sought this far ahead. The definition of a key is sought to the end
@@ -36,7 +37,7 @@ static void advance(struct stack_scout *scout)
 
 static bool may_advance(const struct stack_scout *scout)
 {
-    return !scout->has_ended && scout->join.bytes < MAX_BYTES;
+    return !scout->has_ended && scout->join.bytes < mem_scale(MAX_BYTES);
 }
 
 void stack_scout_skip(struct stack_scout *scout, int64_t unix_ns)

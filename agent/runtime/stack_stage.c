@@ -31,7 +31,7 @@ static bool start(struct stack_stage *stage, const struct feed *feed, struct err
 {
     stage->catalog = catalog_create(err);
     code_map_init(&stage->code, stage->catalog, FACT_MODULE,
-                  feed == NULL ? LIVE_CODE_BYTES : STACK_SCOUT_MAX_CODE_BYTES);
+                  feed == NULL ? mem_scale(LIVE_CODE_BYTES) : STACK_SCOUT_MAX_CODE_BYTES);
     stack_delay_init(&stage->delay, NULL, WAIT_NS);
     return stage->catalog != NULL &&
            (feed == NULL || (stack_scout_map_code(feed, &stage->code, err) &&

@@ -83,6 +83,7 @@ static void a_page_merges_the_rarest_frames(void **state)
     flame_write_json(&profile, &json);
     assert_string_equal(json.data,
                         "{\"unit\":\"sample\",\"total\":50003,\"idle\":0,\"stackless\":0,"
+                        "\"halved\":0,\"unnamed\":0,"
                         "\"frames\":[[1,0,null,50003],[2,1,null,50000],[2,2,\"0\",3]],"
                         "\"names\":[\"p\",\"[truncated]\",\"m\"]}");
     buffer_deinit(&json);

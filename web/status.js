@@ -102,15 +102,18 @@ function sessions(status) {
 }
 
 function packs(status) {
-  const events = (pack) => status.total("pack.events", {pack});
-  const names = descending(status.values("pack.up", "pack"), events);
+  const cpu = (pack) => status.total("pack.cpu", {pack}) ?? 0;
+  const names = descending(status.values("pack.up", "pack"), cpu);
   return card(
-    ["Pack", "State", ">Events", "", ">Per second", ">Series", ">Open spans", ">Unreadable"], names,
+    ["Pack", "State", ">Events", ">Per second", ">CPU time", "", ">CPU now", ">Series",
+     ">Open spans", ">Unreadable"], names,
     (pack) => [
       pack, badge(status.total("pack.up", {pack}), "up",
                   status.total("pack.shed", {pack}) ? "shed" : "down"),
-      shown(events(pack)), meter(events(pack) / (events(names[0]) || 1)),
+      shown(status.total("pack.events", {pack})),
       shown(status.rate("pack.events", {pack}), formatShort),
+      shown(status.total("pack.cpu", {pack}), formatSeconds),
+      meter(cpu(pack) / (cpu(names[0]) || 1)), shown(status.rate("pack.cpu", {pack}), formatPercent),
       shown(status.total("pack.series", {pack})), shown(status.total("spans.open", {pack})),
       loss(sum(["no_schema", "schema_mismatch", "malformed"],
                (reason) => status.total("rule.skipped", {pack, reason}) ?? 0))]);

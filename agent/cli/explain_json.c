@@ -284,6 +284,9 @@ void explain_write_json(const struct explain_plan *plan, struct buffer *out)
     put_number(out, "cpus", plan->cpus);
     put_number(out, "series", plan->of_packs.series + plan->own_series);
     put_number(out, "own_series", plan->own_series);
+    char room[VALUE_TEXT_SIZE];
+    double cores = plan->setup->config->cpu_limit;
+    put_raw(out, "cpu_limit", cores > 0 ? value_to_text(value_float(cores), room).text : "null");
     put_recorder(out, plan->setup->flight, plan->cpus);
     put_raw(out, "memory", "{");
     put_number(out, "total_bytes", plan->total_bytes);

@@ -242,6 +242,12 @@ static void write_totals(const struct explain_plan *plan, struct buffer *out)
     add_total(&grid, "Event queues", plan->queue_bytes, "");
     add_total(&grid, "ETW buffers", plan->buffer_bytes, "non-paged pool");
     grid_write(&grid, out);
+    if (config->cpu_limit > 0) {
+        buffer_printf(out, "CPU: packs are shed above %.3g cores (limits.cpu)\n",
+                      config->cpu_limit);
+    } else {
+        buffer_append_text(out, "CPU: no limit (limits.cpu)\n");
+    }
 }
 
 void explain_write_text(const struct explain_plan *plan, struct buffer *out)

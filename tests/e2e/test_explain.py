@@ -162,6 +162,11 @@ metrics: [{counter: a, from: h/1|10-12, labels: {s: $sid}}, {counter: b, from: k
                                    "TRACELOG_ACCESS_KERNEL_LOGGER", "SeSystemProfilePrivilege"}
 
 
+def test_the_cpu_limit(explain):
+    assert explain(config="limits: {cpu: 0.5}")["cpu_limit"] == 0.5
+    assert explain(config="limits: {cpu: 0}")["cpu_limit"] is None
+
+
 def test_the_default_packs_fit_the_default_limits(explain):
     plan = explain()
     assert 0 < plan["memory"]["pack_bytes"] < plan["memory"]["heap_bytes"] / 2

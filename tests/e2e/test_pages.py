@@ -289,6 +289,7 @@ def test_the_status_page(etwmeter, browser, marked_up_trace, demo_totals, tmp_pa
     packs = {row[0]: row for row in browser.rows("#packs")}
     assert amount(packs["httpsys"][2]) == 5 * demo_totals["requests"]
     assert amount(packs["disk"][2]) == demo_totals["disk_reads"] + demo_totals["disk_writes"]
+    assert amount(packs["httpsys"][4]) > 0
     assert browser.rows("#series")[1][::2] == ["shop.misses", "100%"]
     spans = browser.rows("#spans")
     assert sum(amount(row[0]) >= 1 for row in spans) == demo_totals["requests_over_1s"]

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "config/otlp_environment.h"
 #include "etw/api.h"
 #include "runtime/service.h"
 #include "service/manager.h"
@@ -35,7 +36,7 @@ static bool apply_flags(const struct invocation *invocation, struct config *conf
     return ok;
 }
 
-/* Like the service, it reads no file that strangers can change, and no OTEL_ variable. */
+/* Like the service, it reads no file that strangers can change. */
 static void examine_service(const struct invocation *invocation, const char *path,
                             struct config *config, struct verdicts *verdicts)
 {
@@ -44,7 +45,8 @@ static void examine_service(const struct invocation *invocation, const char *pat
     config_init(config);
     config->findings = &findings;
     file_set_guard(trust_check);
-    bool ok = config_load(config, path, &err) && apply_flags(invocation, config, &err);
+    bool ok = config_load(config, path, &err) && apply_flags(invocation, config, &err) &&
+              otlp_environment_apply(config, &err);
     if (!ok) {
         err.kind = ERROR_KIND_USAGE;
         findings_keep(&findings, false, &err);

@@ -55,7 +55,7 @@ static bool play(const struct invocation *invocation, struct replay_options *opt
 {
     if (reloads(invocation, options)) {
         struct reloader_options source = {arguments_read_config_again, invocation,
-                                          invocation->values[FLAG_CONFIG], SETUP_FOR_REPLAY};
+                                          SETUP_FOR_REPLAY};
         options->reloader = reloader_open(&source, err);
         bool ok = options->reloader != NULL &&
                   replay_run(reloader_setup(options->reloader), options, result, err);

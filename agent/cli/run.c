@@ -10,8 +10,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
                   "recorded trace");
         return EXIT_CODE_USAGE;
     }
-    struct reloader_options options = {arguments_read_config_again, invocation,
-                                       invocation->values[FLAG_CONFIG], SETUP_FOR_RUN};
+    struct reloader_options options = {arguments_read_config_again, invocation, SETUP_FOR_RUN};
     bool is_complete = false;
     if (!live_run(&options, &is_complete, err)) {
         return exit_code_for(err);

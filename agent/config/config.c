@@ -132,12 +132,23 @@ static bool read_exporters(struct config *config, const struct node *node, struc
             findings_keep(config->findings, config_log_file_read(config, file, err), err));
 }
 
+/* A file of only blanks and comments reads as a map at its very start, where no brace stands. */
+static bool is_blank(const struct node *root)
+{
+    return root->kind == NODE_MAP && root->count == 0 && root->line == 1 && root->column == 1 &&
+           root->source->text[0] != '{';
+}
+
 bool config_load(struct config *config, const char *path, struct error *err)
 {
     static const char *const keys[] = {"packs",    "manifests", "tmf",      "sessions", "limits",
                                        "resource", "exporters", "recorder", NULL};
     struct findings *findings = config->findings;
     struct node *root = document_read(&config->arena, path, true, findings, err);
+    /* It is what a failed copy or a full disk leaves, and the defaults would hide that. */
+    if (root != NULL && is_blank(root)) {
+        return error_set(err, ERROR_KIND_USAGE, "%s is empty; write {} for the defaults", path);
+    }
     if (node_get(root, "pack") != NULL && node_get(root, "providers") != NULL) {
         return node_fail(root, err, "this is a pack, not a configuration; give it with --pack");
     }

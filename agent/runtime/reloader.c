@@ -2,7 +2,6 @@
 
 #include <uv.h>
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "etw/wakeup.h"
@@ -18,7 +17,6 @@ enum { QUIET_POLLS = 2, MANY_FILES = 100, PAUSE_FACTOR = 200 };
 struct edition {
     struct config config;
     struct setup setup;
-    bool is_from_empty_file;
 };
 
 struct reloader {
@@ -56,30 +54,12 @@ static void destroy_edition(struct edition *edition)
     }
 }
 
-static bool is_empty_file(const char *path)
-{
-    struct file file;
-    struct error ignored;
-    if (path == NULL || !file_open_read(&file, path, &ignored)) {
-        return false;
-    }
-    bool is_empty = file.size == 0;
-    file_close(&file);
-    return is_empty;
-}
-
-/* An empty configuration is valid, but is also what a failed copy or a full disk leaves. */
 static bool fill_edition(const struct reloader *reloader, struct edition *edition,
                          struct error *err)
 {
     const struct reloader_options *options = &reloader->options;
     const struct edition *current = reloader->current;
     config_init(&edition->config);
-    edition->is_from_empty_file = is_empty_file(options->config_path);
-    if (edition->is_from_empty_file && current != NULL && !current->is_from_empty_file) {
-        return error_set(err, ERROR_KIND_USAGE, "%s is empty; write {} for the defaults",
-                         options->config_path);
-    }
     return options->read(options->context, &edition->config, err) &&
            (current == NULL ? setup_init : setup_init_beside)(&edition->setup, &edition->config,
                                                               options->purpose, err);

@@ -13,7 +13,6 @@ struct reloader_options {
     /* Fills a fresh configuration. Either thread calls it. */
     bool (*read)(const void *context, struct config *config, struct error *err);
     const void *context;
-    const char *config_path; /* NULL if there is no such file. */
     enum setup_purpose purpose;
 };
 

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/timestamp.h"
 #include "base/version.h"
+#include "config/otlp_environment.h"
 #include "exporters/file/rotation.h"
 #include "runtime/live.h"
 #include "service/host.h"
@@ -49,15 +50,16 @@ static void write_log(enum log_level level, const char *message)
     uv_mutex_unlock(&log_lock);
 }
 
+/* The exporter of log records opens its file past the guard. */
 static bool read_config(const void *path, struct config *config, struct error *err)
 {
-    return config_load(config, path, err);
+    return config_load(config, path, err) && otlp_environment_apply(config, err) &&
+           (config->log_file.path == NULL || trust_check(config->log_file.path, err));
 }
 
 static bool collect(struct error *err)
 {
-    struct reloader_options options = {read_config, own_paths.config, own_paths.config,
-                                       SETUP_FOR_RUN};
+    struct reloader_options options = {read_config, own_paths.config, SETUP_FOR_RUN};
     bool is_complete = false;
     return live_run(&options, &is_complete, err);
 }

@@ -116,6 +116,14 @@ static DWORD attributes_of(WCHAR *path, size_t length)
     return attributes;
 }
 
+/* After attributes_of has found none. What is there but cannot be seen cannot be judged. */
+static bool check_absent(struct error *err)
+{
+    DWORD code = GetLastError();
+    return code == ERROR_FILE_NOT_FOUND || code == ERROR_PATH_NOT_FOUND ||
+           win32_fail(err, code, "look into it");
+}
+
 /* From the drive down: what a trusted folder holds cannot be swapped once it has been judged. */
 static bool check_each(WCHAR *path, struct trust_facts *facts, struct error *err)
 {
@@ -129,7 +137,8 @@ static bool check_each(WCHAR *path, struct trust_facts *facts, struct error *err
         enum trust_role above = length == DRIVE_UNITS ? TRUST_ROLE_ROOT : TRUST_ROLE_ANCESTOR;
         WCHAR kept = path[length];
         path[length] = L'\0';
-        if (!read_facts(path, attributes, facts, err) ||
+        if ((next > length && below == INVALID_FILE_ATTRIBUTES && !check_absent(err)) ||
+            !read_facts(path, attributes, facts, err) ||
             !trust_judge(facts, holds_folder ? above : TRUST_ROLE_CONTENT, own_sid, err)) {
             char text[TRUST_MAX_PATH];
             return error_wrap(err, "the service does not trust %s",

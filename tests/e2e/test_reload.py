@@ -5,6 +5,8 @@ import shutil
 import socket
 import struct
 
+import pytest
+
 from backends import collector, http_get
 from etwsim import kernel_event
 from exposition import Page
@@ -57,7 +59,7 @@ def test_a_bad_edit_is_refused_and_the_next_applied(etwmeter, trace, tmp_path):
     agent.wait_for(SUCCESSFUL, 0)
     assert agent.page().of_packs() == before
 
-    (tmp_path / "c.yaml").write_text("")
+    (tmp_path / "c.yaml").write_text("\ufeff# Cut short after its {first} line\r\n")
     assert "c.yaml is empty" in agent.next_outcome()
 
     kept = [each for each in PACK["metrics"] if each.get("counter") != "web.top"]
@@ -70,6 +72,15 @@ def test_a_bad_edit_is_refused_and_the_next_applied(etwmeter, trace, tmp_path):
     assert page.of_packs() == {key: value for key, value in before.items()
                                if key[0] not in ("web_top_total", "web_answered")}
     agent.process.stop()
+
+
+@pytest.mark.parametrize("content, is_empty", [
+    (b"", True), (b"\xff\xfe", True), (b"\r\n# {}\n", True), (b"{}", False), (b"#\n{}", False),
+    (b"\xef\xbb\xbf{}", False)])
+def test_what_a_reload_calls_empty_does_not_start_either(etwmeter, tmp_path, content, is_empty):
+    (tmp_path / "c.yaml").write_bytes(content)
+    done = etwmeter("check", "--config", tmp_path / "c.yaml", expect=2 if is_empty else 0)
+    assert ("c.yaml is empty" in done.stderr) == is_empty
 
 
 def test_secrets_and_schema_folders_are_watched(etwmeter, trace, tmp_path):

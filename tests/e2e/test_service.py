@@ -106,6 +106,8 @@ def test_failed_start_says_why(machine):
 
     machine.config.write_text("packs:\n  - proces\n")
     assert "etwmeter.yaml:2" in machine.service("start", expect=1).stderr
+    machine.config.write_text("")
+    assert "etwmeter.yaml is empty" in machine.service("start", expect=1).stderr
 
 
 @pytest.mark.parametrize("flags, cause", [
@@ -152,6 +154,28 @@ def test_refuses_what_others_can_write(machine, writable):
     name = (machine.home / writable).name
     assert f"{name}: Everyone can change it" in machine.service("start", expect=1).stderr
     assert machine.host.calls("StartTraceW") == []
+
+
+@pytest.mark.parametrize("exporter", [
+    {"file": {"path": "open/logs.json"}},
+    {"otlp": {"endpoint": "http://127.0.0.1:1", "queue_dir": "open/queue"}},
+], ids=["logs", "queue"])
+def test_writes_nowhere_that_others_can(machine, exporter):
+    machine.service("install")
+    use_pack(machine)
+    (machine.home / "open").mkdir()
+    (machine.home / "open").chmod(0o777)
+    machine.service("start")
+    port, config = machine.port, json.loads(machine.config.read_text())
+    config["exporters"] |= exporter
+    machine.config.write_text(json.dumps(config))
+
+    assert "open: Everyone can change it" in machine.service("reload", expect=2).stderr
+    machine.wait_for("etwmeter_pack_up", 1)
+    assert machine.port == port
+    machine.service("stop")
+    assert "open: Everyone can change it" in machine.service("start", expect=1).stderr
+    assert list((machine.home / "open").iterdir()) == []
 
 
 def test_refuses_a_program_that_others_can_replace(machine):

@@ -21,6 +21,10 @@ IN_SCRIPT, ON_ROLLBACK, MAY_FAIL = 0xC00, 0x100, 0x40
 AGENT = OUR_PROGRAM | IN_SCRIPT, "Executable"
 NETSH = PROGRAM_IN_FOLDER | IN_SCRIPT, "System64Folder"
 FIREWALL = '"[System64Folder]netsh.exe" advfirewall firewall'
+ADD_RULE = (f'{FIREWALL} add rule name=etwmeter dir=in action=allow protocol=TCP'
+            ' program="[#Executable]" remoteip="[FIREWALL]"')
+DELETE_RULE = f"{FIREWALL} delete rule name=etwmeter"
+NEW_RULE = "FIREWALL AND NOT Installed"
 REMOVING = 'REMOVE="ALL" AND NOT UPGRADINGPRODUCTCODE'
 
 # Any user may start a repair, so properties count only while the product is not yet installed.
@@ -30,16 +34,16 @@ ACTIONS = [
     # Wine does not wait for the stop that the ServiceControl table asks for.
     (1905, "StopAgent", "Installed", AGENT, MAY_FAIL, "service stop"),
     (1910, "RemoveService", REMOVING, AGENT, 0, "service uninstall"),
-    (1920, "RemoveFirewallRule", f"({REMOVING}) OR (FIREWALL AND NOT Installed)", NETSH, MAY_FAIL,
-     f"{FIREWALL} delete rule name=etwmeter"),
+    (1920, "RemoveFirewallRule", REMOVING, NETSH, MAY_FAIL, DELETE_RULE),
     (5810, "UndoService", "NOT Installed AND NOT WIX_UPGRADE_DETECTED", AGENT,
      ON_ROLLBACK | MAY_FAIL, "service uninstall"),
     (5820, "AddService", "NOT Installed", AGENT, 0,
      'service install{ --pack "[PACKS]"}{ --listen "[LISTEN]"}{ --otlp "[OTLP_ENDPOINT]"}'),
     (5830, "RepairService", 'Installed AND NOT REMOVE="ALL"', AGENT, 0, "service install"),
-    (5840, "AddFirewallRule", "FIREWALL AND NOT Installed", NETSH, 0,
-     f'{FIREWALL} add rule name=etwmeter dir=in action=allow protocol=TCP program="[#Executable]"'
-     ' remoteip="[FIREWALL]"'),
+    # No rollback brings a rule back, so the old one goes only once Windows has taken the addresses.
+    (5840, "TryFirewallRule", NEW_RULE, NETSH, 0, f"{ADD_RULE} enable=no"),
+    (5850, "ClearFirewallRules", NEW_RULE, NETSH, MAY_FAIL, DELETE_RULE),
+    (5860, "AddFirewallRule", NEW_RULE, NETSH, 0, ADD_RULE),
     # A service that is disabled, or whose port is taken, is no reason to undo an upgrade.
     (5910, "StartAgent", 'NOT REMOVE="ALL"', AGENT, MAY_FAIL, "service start"),
 ]

@@ -3,15 +3,18 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <uv.h>
 
 #include "base/log.h"
 #include "base/timestamp.h"
+#include "base/utf.h"
 #include "cli/capture.h"
 #include "cli/output.h"
 #include "cli/service_install.h"
 #include "etw/ownership.h"
 #include "service/control.h"
+#include "service/host.h"
 #include "service/manager.h"
 
 enum { PAUSE_MS = 100, WAIT_SECONDS = 60 };
@@ -94,6 +97,19 @@ static void stop_leftovers(void)
     }
 }
 
+/* Windows Installer shows nothing of what a program prints, so the reason must be found elsewhere.
+ */
+static bool report_outcome(bool ok, const char *action, const struct error *err)
+{
+    if (!ok) {
+        char message[LOG_MAX_MESSAGE];
+        (void)snprintf(message, sizeof message, "'service %s' failed: %s", action, err->message);
+        message[utf8_valid_length((const uint8_t *)message, strlen(message))] = '\0';
+        host_report(LOG_ERROR, message);
+    }
+    return ok;
+}
+
 static bool uninstall(struct error *err)
 {
     struct service_paths paths;
@@ -104,7 +120,7 @@ static bool uninstall(struct error *err)
         stop_leftovers();
         log_info("the service is removed; its files stay in %s", paths.home);
     }
-    return ok;
+    return report_outcome(ok, "uninstall", err);
 }
 
 /* Prints the running agent's answer. A refusal is of the kind that is given. */
@@ -166,7 +182,7 @@ static bool act(const struct invocation *invocation, struct error *err)
         return false;
     }
     if (actions[action] == NULL) {
-        return service_install(invocation, err);
+        return report_outcome(service_install(invocation, err), "install", err);
     }
     if (invocation->given_count > 0) {
         return error_set(err, ERROR_KIND_USAGE, "only 'service install' takes %s",

@@ -40,8 +40,8 @@ def installers(tmp_path_factory):
     return folder / "1.0.0.msi", folder / "1.0.1.msi"
 
 
-def msiexec(action, installer, *properties, expect=0):
-    wine("msiexec", action, windows_path(installer), "/qn", *properties, expect=expect)
+def msiexec(action, installer, *properties, **options):
+    return wine("msiexec", action, windows_path(installer), "/qn", *properties, **options)
 
 
 def test_install_edit_upgrade_repair_uninstall(service_machine, installers):
@@ -90,8 +90,14 @@ def test_install_edit_upgrade_repair_uninstall(service_machine, installers):
     assert machine.config.read_bytes() == EDITED
 
 
-def test_wrong_property_installs_nothing(service_machine, installers):
-    msiexec("/i", installers[0], "PACKS=dsik", expect=FAILED_ACTION)
+@pytest.mark.parametrize("wrong, cause", [
+    ("PACKS=dsik", "'disk'"), ("LISTEN=nowhere", "HOST:PORT")])
+def test_wrong_property_installs_nothing(service_machine, installers, wrong, cause):
+    """Wine prints what goes to the Event Log, which is all that an operator gets to see."""
+    done = msiexec("/i", installers[0], wrong, expect=FAILED_ACTION,
+                   env={"WINEDEBUG": "-all,err+eventlog"})
+    events = "".join(line for line in done.stderr.splitlines() if ":eventlog:" in line)
+    assert "'service install' failed" in events and cause in events, done.stderr
     assert registry(SERVICE_KEY) is None
     assert service_machine.home.exists() and not service_machine.config.exists()
 
@@ -103,7 +109,8 @@ def test_firewall_rule_is_asked_for_only_on_request(service_machine, installers)
         return [line for line in done.stderr.splitlines() if "advfirewall" in line]
 
     package = windows_path(installers[0])
-    added = netsh_calls("/i", package, *PROPERTIES, "FIREWALL=10.1.0.0/16")[-1]
+    tried, cleared, added = netsh_calls("/i", package, *PROPERTIES, "FIREWALL=10.1.0.0/16")
+    assert "enable=no" in tried and 'L"delete"' in cleared and "enable=no" not in added
     assert 'L"add"' in added and "remoteip=10.1.0.0/16" in added and "etwmeter.exe" in added
     [removed] = netsh_calls("/x", package)
     assert 'L"delete"' in removed

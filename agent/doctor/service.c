@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "doctor/exam.h"
@@ -23,12 +24,16 @@ static const struct fault agent_silent = {
 static const struct fault session_down = {
     CHECK_SERVICE, "session_down",
     "The agent keeps trying. See the findings on sessions, and its log."};
+static const struct fault reload_refused = {
+    CHECK_SERVICE, "reload_refused",
+    "The agent runs an older configuration. Act on the message, then run 'etwmeter service "
+    "reload'."};
 static const struct fault folder_untrusted = {
     CHECK_FOLDERS, "folder_untrusted",
     "Check what it holds. Then make Administrators its owner and take others' write access away "
     "(icacls), or use a path in the service's own folder."};
 
-static void report_down_sessions(const struct exam *exam)
+static void report_troubles(const struct exam *exam)
 {
     struct buffer answer = {0};
     struct error err;
@@ -37,6 +42,9 @@ static void report_down_sessions(const struct exam *exam)
         *end = '\0';
         if (text_starts_with(line, "session ") && text_ends_with_nocase(line, ": down")) {
             verdicts_fail(exam->verdicts, &session_down, "the agent reports %s", line);
+        } else if (text_starts_with(line, "last reload: ") &&
+                   strstr(line, " reload refused") != NULL) {
+            verdicts_warn(exam->verdicts, &reload_refused, "%s", line);
         }
     }
     buffer_deinit(&answer);
@@ -95,7 +103,7 @@ void exam_service(struct exam *exam)
                       "an agent runs in a console, as process %" PRIu32, exam->agent_pid);
     }
     if (answers) {
-        report_down_sessions(exam);
+        report_troubles(exam);
     }
 }
 

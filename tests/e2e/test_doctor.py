@@ -1,8 +1,11 @@
 """The checks of `doctor` that need no Windows: the configuration, the port and the receiver."""
 
 import datetime
+import functools
 import json
+import os
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -72,6 +75,15 @@ def test_port_in_use(etwmeter):
         assert "-> Stop the program" in etwmeter("doctor", "--listen", address, expect=1).stdout
 
 
+def test_port_that_the_account_may_not_have(etwmeter):
+    if int(Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").read_text()) <= 1:
+        pytest.skip("every account may have every port here")
+    drop = ["setpriv", "--bounding-set=-net_bind_service"] if os.geteuid() == 0 else []
+    report = Report(functools.partial(run, *drop, etwmeter.path), "--listen", "127.0.0.1:1",
+                    expect=1)
+    assert "127.0.0.1:1" in report.only("fail", "port_forbidden")
+
+
 @pytest.mark.parametrize("compression", ["gzip", "none"])
 def test_sends_no_data_and_only_the_signals_in_use(examine, receiver, compression):
     report = examine(0, endpoint=receiver.listen().endpoint, headers={"key": SECRET},
@@ -138,6 +150,32 @@ def test_tells_faults_of_tls_apart(examine, receiver, tmp_path):
         f"the OTLP receiver's expires on {expiry(pki.server)}",
         f"{pki.client.cert} expires on {expiry(pki.client)}",
         f"{pki.ca.cert} expires on {expiry(pki.ca)}"]
+
+
+def test_authority_that_has_expired(etwmeter, tmp_path):
+    pki = Pki(tmp_path)
+    run("openssl", "x509", "-in", pki.ca.cert, "-key", pki.ca.key, "-days", "-1", "-out",
+        tmp_path / "old.pem")
+    tls = pki.server.files() | {"client_ca_file": str(tmp_path / "old.pem")}
+    config = write_config(tmp_path, counting_app(), exporters={
+        "prometheus": {"listen": "127.0.0.1:0", "tls_server_config": tls}})
+    report = Report(etwmeter, *config, expect=1)
+    assert "old.pem expired on" in report.only("fail", "certificate_expired")
+
+
+def test_certificate_that_is_spoilt_meanwhile(examine, receiver, tmp_path):
+    """One that is unreadable from the start is a mistake of the configuration."""
+    pki = Pki(tmp_path)
+
+    def spoil(request):
+        pki.ca.cert.write_text("spoilt")
+        return Reply(200)
+
+    receiver.script = spoil
+    otlp = {"endpoint": receiver.listen(pki.server).endpoint, "ca_file": str(pki.ca.cert),
+            "signals": ["metrics"]}
+    assert "ca.pem" in examine(**otlp).only("fail", "certificate_unreadable")
+    assert "ca.pem" in examine(2, **otlp).only("fail", "config_wrong")
 
 
 @pytest.mark.parametrize("days, status", [(13, "warn"), (15, "pass")])

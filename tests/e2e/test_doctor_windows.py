@@ -1,5 +1,6 @@
 """`doctor` on a simulated host: it passes a healthy one, and names the cause of each fault."""
 
+import contextlib
 import json
 import socket
 
@@ -8,6 +9,7 @@ import pytest
 from doctor_report import ANY_PORT, Report
 from etwsim_events import guid_text, hash_name
 from live_agent import APP, Agent, counting_app, write_config
+from otlp_receiver import Receiver
 from processes import free_port, wait_until
 from service_host import wine
 
@@ -90,6 +92,20 @@ def test_no_system_logger_slot(host, examine):
     for number in range(6):
         host.foreign_session(f"system{number}", system=True)
     assert "system5" in other_failures(examine(PROCESSES))["no_slot"]
+
+
+def test_session_that_windows_refuses(host, examine):
+    cut_self_test_short(host)
+    host.fail("StartTraceW", 87, times=None, name="etwmeter-doctor-1")
+    [(cause, detail)] = other_failures(examine()).items()
+    assert cause == "session_refused" and "'etwmeter' cannot start" in detail
+
+
+def test_agent_that_has_lost_events(host, examine):
+    cut_self_test_short(host)
+    Agent(host, counting_app())
+    host.lose(events=7)
+    assert "lost 7 events" in examine().only("warn", "events_lost")
 
 
 def test_names_of_sessions(host, examine):
@@ -201,6 +217,14 @@ def test_events_do_not_come(host, disturb, words):
     assert host.sessions() == {}
 
 
+def test_second_doctor_leaves_the_first_alone(host):
+    doctor = start_without_events(host)
+    handle = host.sessions()["etwmeter-doctor"]["handle"]
+    Report(host.run, *ANY_PORT, expect=1).only("fail", "doctor_running")
+    assert host.sessions()["etwmeter-doctor"]["handle"] == handle
+    doctor.stop(expect=1)
+
+
 def test_leaves_no_session_after_ctrl_c(host):
     doctor = start_without_events(host)
     doctor.stop(expect=1)
@@ -217,6 +241,27 @@ def test_stops_what_a_killed_doctor_left(host):
 
 def installed(*args, **options):
     return wine(r"C:\Program Files\etwmeter\etwmeter.exe", *args, **options)
+
+
+def test_service_that_does_not_answer(service_machine):
+    machine, host = service_machine, service_machine.host
+    host.program()
+    cut_self_test_short(host)
+    machine.service("install", "--pack", "dns", *ANY_PORT)
+    host.delay("StartTraceW", 5, times=1, name="etwmeter")
+    wine("sc", "start", "etwmeter")
+    wait_until(lambda: host.calls("StartTraceW"), "the service to be held up")
+    assert "runs as process" in other_failures(Report(installed, expect=1))["agent_silent"]
+
+
+def test_variables_apply_to_the_file_of_the_service(service_machine):
+    machine, host = service_machine, service_machine.host
+    host.program()
+    cut_self_test_short(host)
+    machine.service("install", "--pack", "dns", *ANY_PORT)
+    with contextlib.closing(Receiver()) as receiver:
+        variable = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.listen().endpoint}
+        assert Report(installed, expect=1, env=variable).details("otlp", "pass")
 
 
 def test_service(service_machine):
@@ -238,6 +283,11 @@ def test_service(service_machine):
         assert words in report.details(check, "pass")[0]
 
     cut_self_test_short(host)
+    needs_restart = {"sessions": {"etwmeter": {"flush": "5s"}}}
+    machine.config.write_text(json.dumps(json.loads(machine.config.read_text()) | needs_restart))
+    machine.service("reload", expect=2)
+    assert "flush" in Report(installed, expect=1).only("warn", "reload_refused")
+
     host.fail("StartTraceW", 1450, times=None, name="etwmeter")
     host.stop_session()
     wait_until(lambda: "is down" in machine.log, "the agent to notice")

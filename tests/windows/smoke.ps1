@@ -1,6 +1,6 @@
 <#
 .SYNOPSIS
-Installs etwmeter, checks that it measures real activity, reloads it and uninstalls it.
+Installs etwmeter, checks that it measures real activity, reloads, repairs and uninstalls it.
 .DESCRIPTION
 For an elevated prompt on a disposable host that has never had etwmeter, in Windows PowerShell 5.1
 or later. The logs, doctor's report and the last scrape are left in the folder given by -Results.
@@ -24,6 +24,7 @@ $Agent = "$env:ProgramFiles\etwmeter\etwmeter.exe"
 $DataFolder = "$env:ProgramData\etwmeter"
 $Config = "$DataFolder\etwmeter.yaml"
 $Listen = '127.0.0.1:19464'
+$Scraper = '192.0.2.1' # Reserved for examples, so the firewall rule admits nobody.
 $Site = 'http://localhost:18080/'
 $Packs = 'process', 'disk', 'dns', 'httpsys'
 $Times = 5
@@ -154,10 +155,49 @@ function Test-Reload {
     Test-Health
 }
 
+function Get-Rule {
+    Get-NetFirewallRule -DisplayName etwmeter -ErrorAction SilentlyContinue
+}
+
+function Wait-Agent([string] $What) {
+    $deadline = (Get-Date).AddSeconds(60)
+    while (($code = Invoke-Agent status.txt service, status) -ne 0 -and (Get-Date) -lt $deadline) {
+        Start-Sleep -Seconds 1
+    }
+    Assert-That ($code -eq 0) $What
+}
+
+# What Wine cannot show.
+function Test-Windows {
+    $rules = @(Get-Rule)
+    Assert-That ($rules.Count -eq 1 -and $rules[0].Enabled -eq 'True') 'there is one firewall rule'
+    $from = ($rules[0] | Get-NetFirewallAddressFilter).RemoteAddress
+    Assert-That ($from -eq $Scraper) "it admits only $Scraper (it admits $from)"
+
+    $entries = Get-WinEvent -FilterHashtable @{ LogName = 'Application'; ProviderName = 'etwmeter' }
+    Assert-That (@($entries | Where-Object Message -Like 'version * starts with *').Count -gt 0) `
+        'the Event Log shows the start'
+
+    $access = Get-Acl -LiteralPath $DataFolder
+    Assert-That ($access.AreAccessRulesProtected -and $access.Access.Count -eq 3) `
+        "only Windows, administrators and the service have the folder ($($access.Sddl))"
+
+    $process = (Get-CimInstance Win32_Service -Filter "Name = 'etwmeter'").ProcessId
+    Stop-Process -Id $process -Force
+    Wait-Process -Id $process -Timeout 30 -ErrorAction SilentlyContinue
+    Wait-Agent 'Windows restarts a service that was killed'
+
+    $before = (Get-FileHash -LiteralPath $Config).Hash
+    Invoke-Installer repair "/i `"$Msi`" REINSTALL=ALL REINSTALLMODE=amus"
+    Wait-Agent 'the service answers after a repair'
+    Assert-That ((Get-FileHash -LiteralPath $Config).Hash -eq $before) 'a repair keeps the edit'
+    Assert-That (@(Get-Rule).Count -eq 1) 'a repair keeps the firewall rule'
+}
+
 if ((Test-Path -LiteralPath $Agent) -or (Test-Path -LiteralPath $DataFolder)) {
     throw 'this host has, or has had, etwmeter; the test would overwrite its configuration'
 }
-Invoke-Installer install "/i `"$Msi`" PACKS=$($Packs -join ',') LISTEN=$Listen"
+Invoke-Installer install "/i `"$Msi`" PACKS=$($Packs -join ',') LISTEN=$Listen FIREWALL=$Scraper"
 try {
     Assert-That ((Invoke-Agent status.txt service, status) -eq 0) 'the service answers'
     Assert-That (@(Get-AgentSession).Count -gt 0) 'Windows lists its sessions'
@@ -169,6 +209,7 @@ try {
     Test-Http
     Test-Health
     Test-Reload
+    Test-Windows
 } finally {
     Copy-Item "$DataFolder\logs\*" $Results -ErrorAction Continue
     Invoke-Installer uninstall "/x `"$Msi`""
@@ -176,4 +217,5 @@ try {
 Assert-That (-not (Get-Service etwmeter -ErrorAction SilentlyContinue)) 'the service is gone'
 Assert-That (-not (Test-Path -LiteralPath $Agent)) 'the program is gone'
 Assert-That (@(Get-AgentSession).Count -eq 0) 'no session is left'
+Assert-That (@(Get-Rule).Count -eq 0) 'the firewall rule is gone'
 Assert-That (Test-Path -LiteralPath $Config) 'the configuration stays'

@@ -32,7 +32,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The pack {{ $labels.pack }} is not collecting on {{ $labels.instance }}"
-          description: Its figures stand still. `etwmeter service status` and the log say why.
+          description: Its figures stand still. `etwmeter doctor` and the log say why.
 
       # The first waits are too short for the alert above.
       - alert: EtwmeterPackShed
@@ -87,5 +87,5 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refused its new configuration"
           description: >-
-            The old one runs, but the next start will fail. `etwmeter service reload` shows the
+            The old one runs, but the next start may fail. `etwmeter service status` shows the
             mistake.

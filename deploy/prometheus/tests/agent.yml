@@ -113,7 +113,7 @@ tests:
               summary: >-
                 The pack dns is not collecting on a
               description: >-
-                Its figures stand still. `etwmeter service status` and the log say why.
+                Its figures stand still. `etwmeter doctor` and the log say why.
 
   - name: EtwmeterPackDown is quiet when the pack comes back
     input_series:
@@ -325,7 +325,7 @@ tests:
               summary: >-
                 a refused its new configuration
               description: >-
-                The old one runs, but the next start will fail. `etwmeter service reload` shows the
+                The old one runs, but the next start may fail. `etwmeter service status` shows the
                 mistake.
 
   - name: EtwmeterReloadFailed is quiet when the file is mended

@@ -10,6 +10,8 @@
 #define DRAIN_NS (10 * NS_PER_SECOND)
 #define RUNDOWN_INTERVAL_NS NS_PER_MINUTE
 
+enum { ENOUGH_HARMLESS_QUERIES = 3 };
+
 enum { BRIEF_RING_BYTES = 4 * 1024 * 1024 };
 
 static int64_t now_of(const struct session *session)
@@ -205,9 +207,9 @@ bool session_confirm(struct session *session, struct error *err)
 }
 
 /* Reads the statistics. Returns ETW_NO_SUCH_SESSION also if the name has passed to another run. */
-static uint32_t read_run(struct session *session, int64_t now_ns)
+static uint32_t read_run(struct session *session, int64_t now_ns, uint32_t *buffers_written)
 {
-    struct etw_session reading;
+    struct etw_session reading = {0};
     uint32_t code = etw_control(session->options.name, ETW_QUERY, &reading);
     if (code == ETW_OK && !totals_same_run(&session->run, &reading)) {
         code = ETW_NO_SUCH_SESSION;
@@ -220,14 +222,23 @@ static uint32_t read_run(struct session *session, int64_t now_ns)
         inbox_mark_gap(&session->inbox, now_ns);
     }
     session->polled_ns = now_ns;
+    *buffers_written = code == ETW_OK ? reading.buffers_written : 0;
     return code;
 }
 
-/* Should a query clear the counters, the second one finds them at 0, and the sums stay right. */
+/* Should a query clear the counters, a second one finds them at 0, and the sums stay right. It is
+ * spared once a counter has outlived a few queries, which is more than chance. */
 static uint32_t poll_run(struct session *session, int64_t now_ns)
 {
-    uint32_t code = read_run(session, now_ns);
-    return code == ETW_OK ? read_run(session, now_ns) : code;
+    uint32_t first = 0;
+    uint32_t second = 0;
+    uint32_t code = read_run(session, now_ns, &first);
+    if (code == ETW_OK && session->harmless_queries < ENOUGH_HARMLESS_QUERIES) {
+        code = read_run(session, now_ns, &second);
+        session->harmless_queries =
+            first > 0 && second == first ? session->harmless_queries + 1 : 0;
+    }
+    return code;
 }
 
 static void mark_down(struct session *session)

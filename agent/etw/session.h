@@ -38,6 +38,7 @@ struct session {
     struct backoff retry;
     int64_t changed_ns; /* When it last went up or down. */
     int64_t polled_ns;
+    unsigned harmless_queries; /* In a row, those that cleared no counter. */
     int64_t next_rundown_ns;
 };
 

@@ -7,7 +7,8 @@
 #include "etw/wakeup.h"
 #include "runtime/watch.h"
 
-#define POLL_NS (500 * NS_PER_MS)
+#define POLL_NS NS_PER_SECOND
+#define CHANGE_POLL_NS (500 * NS_PER_MS)
 #define LONGEST_POLL_NS (30 * NS_PER_SECOND)
 
 /* A change must stand for this many polls. With many files, the pause is a multiple of the time
@@ -106,7 +107,8 @@ static void run(void *context)
         uint64_t changes = watch_poll(&reloader->watch);
         int64_t fair_ns = (int64_t)(uv_hrtime() - began_ns) * PAUSE_FACTOR;
         bool has_many = reloader->watch.paths.count > MANY_FILES;
-        pause_ns = changes == 0 && has_many && fair_ns > POLL_NS ? fair_ns : POLL_NS;
+        pause_ns = has_many && fair_ns > POLL_NS ? fair_ns : POLL_NS;
+        pause_ns = changes == 0 ? pause_ns : CHANGE_POLL_NS;
         pause_ns = pause_ns < LONGEST_POLL_NS ? pause_ns : LONGEST_POLL_NS;
         quiet_polls = changes != 0 && changes == last_changes ? quiet_polls + 1 : 0;
         last_changes = changes;

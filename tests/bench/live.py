@@ -25,15 +25,15 @@ SPAN_RATE, SPAN_SECONDS = 10_000, 10  # The rate is that of the made-up trace.
 IDLE_SECONDS = 20
 
 
+def threads_of(program):
+    """For each thread that is still there, its CPU time in seconds and how often it has run."""
+    rows = {path: path.read_text().split()
+            for path in Path(f"/proc/{program.process.pid}/task").glob("*/schedstat")}
+    return {path: (int(cpu_ns) / 1e9, int(runs)) for path, (cpu_ns, _, runs) in rows.items()}
+
+
 def cpu_seconds(program):
-    """Of the threads that are still there, to the nanosecond."""
-    return sum(int(path.read_text().split()[0])
-               for path in Path(f"/proc/{program.process.pid}/task").glob("*/schedstat")) / 1e9
-
-
-def wakeups(program):
-    return sum(int(path.read_text().split()[2])
-               for path in Path(f"/proc/{program.process.pid}/task").glob("*/schedstat"))
+    return sum(cpu for cpu, _ in threads_of(program).values())
 
 
 @contextlib.contextmanager
@@ -117,10 +117,12 @@ def idle(inputs):
         agent, port = Agent(host, consumers=2), serving_port(replay)
         programs = {"idle run, under Wine": agent.process, "idle replay that serves": replay}
         time.sleep(5)  # The start has a session of its own, which then ends.
-        before = [(cpu_seconds(each), wakeups(each)) for each in programs.values()]
+        before = [threads_of(each) for each in programs.values()]
         time.sleep(IDLE_SECONDS)
-        after = [(cpu_seconds(each), wakeups(each)) for each in programs.values()]
+        after = [threads_of(each) for each in programs.values()]
         assert agent.is_ready() and Page(http_get(port, "/metrics")[1]).sum(REQUESTS) == 10
-    for name, (cpu, woken), (later_cpu, later_woken) in zip(programs, before, after):
-        yield Figure(name, 100 * (later_cpu - cpu) / IDLE_SECONDS, "% of a core", at_most=0.1,
-                     note=f"{(later_woken - woken) / IDLE_SECONDS:.0f} wake-ups a second")
+    for name, old, new in zip(programs, before, after):
+        shares = sorted(100 * (new[each][0] - old[each][0]) / IDLE_SECONDS for each in new)
+        runs = sum(new[each][1] - old[each][1] for each in new) / IDLE_SECONDS
+        yield Figure(name, sum(shares), "% of a core", at_most=0.1,
+                     note=f"{runs:.0f} wake-ups a second; {shares[-1]:.3f}% in the busiest thread")

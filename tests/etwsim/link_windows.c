@@ -131,11 +131,16 @@ static void receive(SOCKET link, const struct command *command)
     put(link, &answer, sizeof answer);
 }
 
+/* Asked once, since each call to Wine's server would count as the program's own CPU time. */
 static uint64_t creation_time(void)
 {
-    FILETIME times[4] = {0};
-    GetProcessTimes(GetCurrentProcess(), &times[0], &times[1], &times[2], &times[3]);
-    return (uint64_t)times[0].dwHighDateTime << 32 | times[0].dwLowDateTime;
+    static _Atomic uint64_t known;
+    if (known == 0) {
+        FILETIME times[4] = {0};
+        GetProcessTimes(GetCurrentProcess(), &times[0], &times[1], &times[2], &times[3]);
+        known = (uint64_t)times[0].dwHighDateTime << 32 | times[0].dwLowDateTime;
+    }
+    return known;
 }
 
 uint64_t link_call(const char *function, const uint64_t arguments[LINK_MAX_ARGUMENTS])

@@ -206,8 +206,9 @@ bool session_confirm(struct session *session, struct error *err)
     return name_failure(session, err);
 }
 
-/* Reads the statistics. Returns ETW_NO_SUCH_SESSION also if the name has passed to another run. */
-static uint32_t read_run(struct session *session, int64_t now_ns, uint32_t *buffers_written)
+/* Reads the statistics, and gives the sum of their counters. Returns ETW_NO_SUCH_SESSION also if
+ * the name has passed to another run. */
+static uint32_t read_run(struct session *session, int64_t now_ns, uint64_t *sum)
 {
     struct etw_session reading = {0};
     uint32_t code = etw_control(session->options.name, ETW_QUERY, &reading);
@@ -222,21 +223,21 @@ static uint32_t read_run(struct session *session, int64_t now_ns, uint32_t *buff
         inbox_mark_gap(&session->inbox, now_ns);
     }
     session->polled_ns = now_ns;
-    *buffers_written = code == ETW_OK ? reading.buffers_written : 0;
+    *sum = (uint64_t)reading.buffers_written + reading.events_lost + reading.log_buffers_lost +
+           reading.realtime_buffers_lost;
     return code;
 }
 
 /* Should a query clear the counters, a second one finds them at 0, and the sums stay right. It is
- * spared once a counter has outlived a few queries, which is more than chance. */
+ * spared once the counters have outlived a few queries, which is more than chance. */
 static uint32_t poll_run(struct session *session, int64_t now_ns)
 {
-    uint32_t first = 0;
-    uint32_t second = 0;
+    uint64_t first = 0;
+    uint64_t second = 0;
     uint32_t code = read_run(session, now_ns, &first);
-    if (code == ETW_OK && session->harmless_queries < ENOUGH_HARMLESS_QUERIES) {
+    if (code == ETW_OK && first > 0 && session->harmless_queries < ENOUGH_HARMLESS_QUERIES) {
         code = read_run(session, now_ns, &second);
-        session->harmless_queries =
-            first > 0 && second == first ? session->harmless_queries + 1 : 0;
+        session->harmless_queries = second == first ? session->harmless_queries + 1 : 0;
     }
     return code;
 }

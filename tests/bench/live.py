@@ -20,7 +20,7 @@ from results import Figure, benchmark
 
 WINDOWS = ROOT / "build/windows"
 REQUESTS = "http_server_request_duration_seconds_count"
-LIVE_RATE, LIVE_SECONDS, REQUESTS_PER_BUFFER = 1_200_000, 5, 200
+LIVE_RATE, LIVE_SECONDS, REQUESTS_PER_BUFFER = 1_100_000, 5, 200
 SPAN_RATE, SPAN_SECONDS = 10_000, 10  # The rate is that of the made-up trace.
 IDLE_SECONDS = 20
 

@@ -65,7 +65,7 @@ def request_events(number):
 
 @benchmark()
 def live(inputs):
-    events = [event for number in range(REQUESTS_PER_BUFFER) for event in request_events(number + 1)]
+    events = [each for number in range(REQUESTS_PER_BUFFER) for each in request_events(number + 1)]
     per_second = LIVE_RATE // len(events)
     rounds = per_second * LIVE_SECONDS
     total = rounds * len(events)

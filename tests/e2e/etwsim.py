@@ -178,7 +178,8 @@ class Host:
     def flood(self, session, events, rounds, per_second):
         """Hands the events to the session's consumer `rounds` times, `per_second` times a second,
         and returns at once. The DLL repeats them, so it is far faster than `load`; but no filter
-        applies, and a consumer that falls behind loses nothing."""
+        applies, and a consumer that falls behind loses nothing. It needs the clock to run, so wait
+        for its end with `flush` before `feed` or `advance`."""
         with self._lock:
             [consumer] = self._select(session)[0].consumers
             stamped = [event._replace(stamp=self._clock.now()) for event in events]

@@ -93,6 +93,17 @@ def test_a_wrong_cpu_limit_is_refused(etwmeter, tmp_path, value):
     assert "c.yaml:2:8: error: expected cores from 0.001 to 8" in done.stderr
 
 
+def test_a_replay_sheds_unless_it_prints_totals(etwmeter, tmp_path):
+    requests = 170_000  # They take 17 s.
+    run(etwmeter.path.with_name("bench_traces"), "requests", requests, tmp_path / "t.etl")
+    (tmp_path / "c.yaml").write_text("limits: {cpu: 0.001}")
+    args = "replay", tmp_path / "t.etl", "--config", tmp_path / "c.yaml", "--speed", 1
+    serving, printing = etwmeter.start(*args, "--listen", "127.0.0.1:0"), etwmeter.start(*args)
+    serving.wait_for_stderr("pack httpsys is shed")
+    printing.wait()
+    assert Page(printing.stdout).sum("http_server_request_duration_seconds_count") == requests
+
+
 def test_the_costliest_pack_is_shed_and_restored(host):
     """It lends a table to the other, which goes on being filled."""
     costly = counting_app(name="costly")

@@ -14,7 +14,7 @@ from etwsim import Host, make_event, wide
 from exposition import Page
 from fleet_rig import serving_port
 from inputs import ETWMETER
-from live_agent import HTTP, Agent
+from live_agent import HTTP, Agent, counting
 from processes import ROOT, Background
 from results import Figure, benchmark
 
@@ -63,14 +63,13 @@ def request_events(number):
     ]
 
 
-@benchmark()
-def live(inputs):
+def flood(title, pack, count_requests):
     events = [each for number in range(REQUESTS_PER_BUFFER) for each in request_events(number + 1)]
     per_second = LIVE_RATE // len(events)
     rounds = per_second * LIVE_SECONDS
     total = rounds * len(events)
     with simulated_host() as host:
-        agent = Agent(host, "httpsys", limits={"cpu": 0})
+        agent = Agent(host, pack, limits={"cpu": 0})
         cpu, started = cpu_seconds(agent.process), time.perf_counter()
         host.flood("etwmeter", events, rounds, per_second)
         agent.process.wait_until(lambda: host.delivered()[HTTP, 12], "the last event")
@@ -84,11 +83,19 @@ def live(inputs):
         page = agent.process.wait_until(accounted_page, "every event to be counted")
         cpu = cpu_seconds(agent.process) - cpu
         dropped = page.sum("etwmeter_events_dropped_total")
-        assert dropped or page.sum(REQUESTS, iis_app_pool="DefaultAppPool", url_scheme="http",
-                                   http_response_status_code=200) == rounds * REQUESTS_PER_BUFFER
-    yield Figure("live, under Wine", (total - dropped) / seconds, "events/s", at_least=1_000_000,
-                 note=f"{LIVE_RATE:,} offered; {1e9 * cpu / total:.0f} ns of CPU an event")
-    yield Figure("live, dropped", dropped, "events", at_most=0, note=f"of {total:,}")
+        assert dropped or count_requests(page) == rounds * REQUESTS_PER_BUFFER
+    yield Figure(f"live under Wine, {title}", (total - dropped) / seconds, "events/s",
+                 at_least=1_000_000,
+                 note=f"{LIVE_RATE:,} offered; {1e9 * cpu / (total - dropped):.0f} ns of CPU each")
+    yield Figure("  dropped", dropped, "events", at_most=0, note=f"of {total:,}")
+
+
+@benchmark()
+def live(inputs):
+    yield from flood("a counter by id", counting(HTTP, "1|2|3|12", labels={"id": "$id"}),
+                     lambda page: min(page.sum("n_total", id=id) for id in (1, 2, 3, 12)))
+    yield from flood("httpsys", "httpsys", lambda page: page.sum(
+        REQUESTS, iis_app_pool="DefaultAppPool", url_scheme="http", http_response_status_code=200))
 
 
 @benchmark()

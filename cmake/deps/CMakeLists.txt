@@ -81,6 +81,8 @@ add_upstream(libuv)
 file(READ "${SOURCES}/libuv/LICENSE" libuv_license)
 file(READ "${SOURCES}/libuv/LICENSE-extra" libuv_license_extra)
 file(WRITE "${SOURCES}/libuv/LICENSE-all" "${libuv_license}\n${libuv_license_extra}")
+# With a section for each variable, MinGW stores libuv's 2.6 MB table of zeros in the executable.
+target_compile_options(uv_a PRIVATE -fno-data-sections)
 gather(libuv TARGETS uv_a HEADERS include/ TERMS LICENSE-all)
 
 turn(OFF EXPAT_SHARED_LIBS EXPAT_BUILD_TOOLS EXPAT_BUILD_EXAMPLES EXPAT_BUILD_TESTS

@@ -68,7 +68,7 @@ static void change_over(struct controller *controller)
 
 static void obey(struct controller *controller)
 {
-    switch (controller->order) {
+    switch (atomic_load(&controller->order)) {
     case CONTROLLER_NO_ORDER:
         return;
     case CONTROLLER_START_NEW:

@@ -98,11 +98,9 @@ def check_collector(forwarded, names, alone, requests):
         own = [each for each in exports if sender(each) == name]
         return pack_points(Collector(None, [{"resourceMetrics": own}]))
 
-    # printed_points takes this gauge for the count of a histogram.
-    processors = frozenset(), alone.sum("system_cpu_logical_count")
     yield check_each("Collector: agents with every figure",
                      [points_of(name).elements() for name in names],
-                     [*printed_points(alone).elements(), processors])
+                     list(printed_points(alone).elements()))
     received = Collector(None, forwarded)
     spans = [(sender(span), span["spanId"]) for span in received.spans() if span["kind"] == 2]
     yield check("Collector: spans of requests", len(spans), requests)

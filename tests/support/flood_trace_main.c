@@ -69,7 +69,7 @@ static uint64_t draw(struct flood *flood, uint64_t choices)
 static void put_number(struct buffer *out, uint64_t number, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
-        buffer_append(out, &(uint8_t){i < 8 ? (uint8_t)(number >> (8 * i)) : 0}, 1);
+        buffer_append(out, &(uint8_t){(uint8_t)(i < 8 ? number >> (8 * i) : 0)}, 1);
     }
 }
 

@@ -62,23 +62,28 @@ static uint8_t *allocate_room(void)
     return room;
 }
 
-static bool deliver_buffer(const uint8_t *bytes, size_t size, uint8_t *room,
-                           const LARGE_INTEGER *stamp)
+static EVENT_TRACE_LOGFILEW deliver_records(const uint8_t *bytes, size_t size, uint8_t *room,
+                                            const LARGE_INTEGER *stamp)
 {
     EVENT_TRACE_LOGFILEW logfile;
     memcpy(&logfile, bytes, sizeof logfile);
     for (const uint8_t *next = bytes + sizeof logfile; next < bytes + size;) {
         next = deliver_one(&logfile, next, room, stamp);
     }
+    return logfile;
+}
+
+static bool end_buffer(EVENT_TRACE_LOGFILEW logfile)
+{
     return logfile.BufferCallback == NULL || logfile.BufferCallback(&logfile) != FALSE;
 }
 
 bool records_deliver(const uint8_t *bytes, size_t size)
 {
     uint8_t *room = allocate_room();
-    bool wants_more = deliver_buffer(bytes, size, room, NULL);
+    EVENT_TRACE_LOGFILEW logfile = deliver_records(bytes, size, room, NULL);
     VirtualFree(room, 0, MEM_RELEASE);
-    return wants_more;
+    return end_buffer(logfile);
 }
 
 bool records_repeat(const uint8_t *bytes, size_t size, uint32_t rounds, uint32_t per_second)
@@ -93,7 +98,7 @@ bool records_repeat(const uint8_t *bytes, size_t size, uint32_t rounds, uint32_t
         for (clock_counter(&now); now.QuadPart < due; clock_counter(&now)) {
             Sleep(1);
         }
-        wants_more = deliver_buffer(bytes, size, room, &now);
+        wants_more = end_buffer(deliver_records(bytes, size, room, &now));
     }
     VirtualFree(room, 0, MEM_RELEASE);
     return wants_more;

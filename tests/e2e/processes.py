@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 # The sanitizers' default exit code is 1, which a test of bad input would take for a clean refusal.
 SANITIZER_EXIT = 99
 
+# A shell's background job ignores Ctrl-C, and so would a program that has no handler for it yet.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def environment(extra=None):
     """Our environment plus `extra`, less whatever would steer an exporter off loopback."""

@@ -19,7 +19,7 @@ RULE_TESTS = sorted(DEPLOY.glob("prometheus/tests/*.yml"))
 DASHBOARDS = {path.stem: json.loads(path.read_bytes()) for path in DEPLOY.glob("grafana/*.json")}
 LIVE_ONLY = {
     "etwmeter_events_dropped_total", "etwmeter_events_oversized_total",
-    "etwmeter_session_realtime_buffers_lost_total",
+    "etwmeter_session_realtime_buffers_lost_total", "etwmeter_pack_shed",
 }
 # The panels of the host's view that each real trace fills.
 REAL = {

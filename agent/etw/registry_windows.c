@@ -1,7 +1,7 @@
 /* registry_windows.c: the calls of registry.h. */
 #include <windows.h>
 
-#include "base/utf.h"
+#include "base/win32.h"
 #include "etw/registry.h"
 
 enum { MAX_UNITS = 1025 };
@@ -14,21 +14,12 @@ struct place {
     WCHAR value[MAX_UNITS];
 };
 
-static bool widen(const char *text, WCHAR *wide)
-{
-    return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, wide, MAX_UNITS) != 0;
-}
-
-static void narrow(const WCHAR *wide, char *text, size_t size)
-{
-    text[utf8_from_utf16le(text, size - 1, (const uint8_t *)wide, wcslen(wide))] = '\0';
-}
-
 static bool locate(struct place *place, const char *key, const char *value)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): Windows defines it so. */
     *place = (struct place){.hive = HKEY_LOCAL_MACHINE, .key = ROOT};
-    return widen(key, place->key + ARRAYSIZE(ROOT) - 1) && widen(value, place->value);
+    return win32_widen(key, place->key + ARRAYSIZE(ROOT) - 1, MAX_UNITS) &&
+           win32_widen(value, place->value, MAX_UNITS);
 }
 
 static LSTATUS open_to_read(const char *key, HKEY *handle)
@@ -64,7 +55,7 @@ uint32_t registry_read(const char *key, const struct registry_value *value)
         return ERROR_UNSUPPORTED_TYPE;
     }
     if (code == ERROR_SUCCESS && is_text) {
-        narrow(wide, value->data, value->size);
+        win32_narrow(wide, value->data, value->size);
     }
     return (uint32_t)code;
 }
@@ -74,7 +65,8 @@ uint32_t registry_write(const char *key, const struct registry_value *value)
     struct place place;
     WCHAR wide[MAX_UNITS];
     bool is_text = value->type == REGISTRY_TEXT;
-    if (!locate(&place, key, value->name) || (is_text && !widen(value->data, wide))) {
+    if (!locate(&place, key, value->name) ||
+        (is_text && !win32_widen(value->data, wide, MAX_UNITS))) {
         return ETW_INVALID_PARAMETER;
     }
     HKEY handle = NULL;
@@ -107,7 +99,7 @@ uint32_t registry_list(const char *key, void (*visit)(void *context, const char 
     WCHAR wide[MAX_UNITS];
     for (DWORD i = 0; (code = RegEnumKeyW(handle, i, wide, MAX_UNITS)) == ERROR_SUCCESS; i++) {
         char name[ETW_PATH_SIZE];
-        narrow(wide, name, sizeof name);
+        win32_narrow(wide, name, sizeof name);
         visit(context, name);
     }
     RegCloseKey(handle);

@@ -31,3 +31,7 @@ if(ETWMETER_SANITIZE)
 else()
   add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
 endif()
+
+if(ETWMETER_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()

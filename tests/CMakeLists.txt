@@ -6,6 +6,15 @@ if(NOT "$ENV{ETWMETER_SHARED}" STREQUAL "")
 endif()
 set(ETWMETER_SHARED "${default_shared}" CACHE PATH "The folder of real traces and manifests")
 
+# Tests run in parallel, so each writes its files in a folder of its own.
+function(add_test_program name)
+  set(scratch "${CMAKE_CURRENT_BINARY_DIR}/scratch/${name}")
+  file(MAKE_DIRECTORY "${scratch}")
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY "${scratch}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "ETWMETER_SHARED=${ETWMETER_SHARED}")
+endfunction()
+
 add_component(support support base event deps::zlib)
 target_include_directories(support PUBLIC .)
 
@@ -44,16 +53,12 @@ foreach(folder IN LISTS folders)
     add_executable(${name} "${source}")
     target_link_libraries(${name} PRIVATE ${links})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-
-    # Tests run in parallel, so each writes its files in a folder of its own.
-    set(scratch "${CMAKE_CURRENT_BINARY_DIR}/scratch/${name}")
-    file(MAKE_DIRECTORY "${scratch}")
-    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY "${scratch}")
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600
-                         ENVIRONMENT "ETWMETER_SHARED=${ETWMETER_SHARED}")
+    add_test_program(${name})
   endforeach()
 endforeach()
 
 if(WIN32)
   add_subdirectory(etwsim)
+else()
+  add_subdirectory(fuzz)
 endif()

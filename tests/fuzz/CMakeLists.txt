@@ -1,0 +1,25 @@
+# NAME_fuzz.c becomes fuzz_NAME: see fuzz.h. The other C files, but for the drivers, are helpers.
+
+glob_sources(targets *_fuzz.c)
+glob_sources(helpers *.c)
+list(FILTER helpers EXCLUDE REGEX "_(fuzz|driver)\\.c$")
+add_library(fuzz_helpers STATIC ${helpers})
+target_include_directories(fuzz_helpers PUBLIC ..)
+target_link_libraries(fuzz_helpers PUBLIC packtest support)
+
+foreach(driver IN ITEMS libfuzzer seeds)
+  add_library(${driver}_driver OBJECT ${driver}_driver.c)
+  target_link_libraries(${driver}_driver PUBLIC fuzz_helpers)
+endforeach()
+
+foreach(source IN LISTS targets)
+  string(REGEX REPLACE "^.*/(.+)_fuzz\\.c$" "fuzz_\\1" name "${source}")
+  add_executable(${name} "${source}")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  if(ETWMETER_FUZZ)
+    target_link_libraries(${name} PRIVATE libfuzzer_driver -fsanitize=fuzzer)
+  else()
+    target_link_libraries(${name} PRIVATE seeds_driver)
+    add_test_program(${name})
+  endif()
+endforeach()

@@ -14,7 +14,7 @@ static void seed_with(const void *plain, size_t size)
     const uint8_t prefix[SIZE_BYTES] = {(uint8_t)size, (uint8_t)(size >> 8)};
     buffer_append(&seed, prefix, sizeof prefix);
     xpress_compress(&seed, plain, size);
-    fuzz_seed(seed.data, seed.size);
+    fuzz_seed(seed.data, seed.length);
     buffer_deinit(&seed);
 }
 
@@ -46,7 +46,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
     }
     struct buffer stream = {0};
     xpress_compress(&stream, data, size);
-    FUZZ_CHECK(expands((const uint8_t *)stream.data, stream.size, size, data));
+    FUZZ_CHECK(expands((const uint8_t *)stream.data, stream.length, size, data));
     buffer_deinit(&stream);
 
     return expands(data + SIZE_BYTES, size - SIZE_BYTES, data[0] | (size_t)data[1] << 8, NULL);

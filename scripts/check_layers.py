@@ -6,8 +6,8 @@ from pathlib import Path
 
 # In this order, a folder may include itself and those before it, less the exceptions below.
 ORDER = ["base", "event", "schema", "etl", "etw", "stacks", "dump", "aggregate", "pages", "rules",
-         "config", "exporters", "service", "runtime", "profile", "packtest", "draft", "doctor",
-         "cli"]
+         "config", "exporters", "service", "feed", "stages", "record", "flight", "setup",
+         "runtime", "live", "report", "profile", "packtest", "draft", "doctor", "cli"]
 MAY_INCLUDE = {folder: set(ORDER[:index + 1]) for index, folder in enumerate(ORDER)}
 MAY_INCLUDE["rules"] -= {"etl", "etw", "dump", "pages"}
 MAY_INCLUDE["stacks"] -= {"etl", "etw"}

@@ -8,7 +8,7 @@
 #include "cli/capture.h"
 #include "cli/grid.h"
 #include "cli/output.h"
-#include "runtime/trace_path.h"
+#include "record/trace_path.h"
 
 enum { DEFAULT_MAX_FILE_MIB = 100 };
 

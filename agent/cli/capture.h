@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 #include "etw/session_options.h"
-#include "runtime/selection.h"
-#include "runtime/setup.h"
+#include "record/selection.h"
+#include "setup/setup.h"
 
 #define CAPTURE_FLAGS                                                                             \
     (FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) | FLAG_BIT(FLAG_MANIFEST) | \

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "rules/program.h"
-#include "runtime/setup.h"
+#include "setup/setup.h"
 
 static void write_count(struct buffer *out, size_t count, const char *thing, const char *after)
 {

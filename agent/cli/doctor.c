@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "config/otlp_environment.h"
 #include "etw/api.h"
-#include "runtime/service.h"
+#include "live/service.h"
 #include "service/manager.h"
 
 static bool find_service(struct service_paths *paths)

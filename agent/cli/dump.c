@@ -8,10 +8,10 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "dump/filter.h"
-#include "runtime/setup.h"
-#include "runtime/stack_delay.h"
-#include "runtime/stack_scout.h"
-#include "runtime/tap.h"
+#include "record/tap.h"
+#include "setup/setup.h"
+#include "stages/stack_delay.h"
+#include "stages/stack_scout.h"
 
 enum { FLUSH_BYTES = 64 * 1024, STACK_WAIT_SECONDS = 2 };
 

@@ -4,10 +4,10 @@
 #include "cli/explain_memory.h"
 #include "cli/explain_series.h"
 #include "etw/reorder.h"
+#include "flight/flight.h"
 #include "rules/engine.h"
-#include "runtime/flight.h"
-#include "runtime/reloader.h"
 #include "runtime/self_metrics.h"
+#include "setup/reloader.h"
 
 enum { FLAG_PROFILE = 0x1000000, BUFFERS_PER_CPU = 2 };
 

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "etw/session_options.h"
 #include "rules/program.h"
-#include "runtime/setup.h"
+#include "setup/setup.h"
 
 enum { EXPLAIN_MAX_RIGHTS = 7 };
 

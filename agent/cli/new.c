@@ -9,7 +9,7 @@
 #include "cli/providers_choice.h"
 #include "draft/pack_text.h"
 #include "etw/installed.h"
-#include "runtime/setup.h"
+#include "setup/setup.h"
 
 enum { DEFAULT_LIMIT = 10 };
 

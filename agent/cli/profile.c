@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "pages/page.h"
 #include "profile/flame.h"
-#include "runtime/setup.h"
+#include "setup/setup.h"
 
 enum { FLUSH_BYTES = 64 * 1024 };
 

@@ -10,8 +10,8 @@
 #include "cli/providers_choice.h"
 #include "cli/providers_show.h"
 #include "etw/installed.h"
-#include "runtime/setup.h"
 #include "schema/manifest_writer.h"
+#include "setup/setup.h"
 
 struct job {
     const struct invocation *invocation;

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "runtime/tally.h"
+#include "feed/tally.h"
 
 struct candidate {
     struct guid guid;

@@ -1,7 +1,7 @@
 /* record.c: the `record` command. */
 #include "base/timestamp.h"
 #include "cli/capture.h"
-#include "runtime/recording.h"
+#include "record/recording.h"
 
 enum { DEFAULT_MAX_FILE_MIB = 1024 };
 

@@ -1,5 +1,5 @@
 /* report.c: the `report` command. */
-#include "runtime/report.h"
+#include "report/report.h"
 
 #include "cli/command.h"
 #include "cli/output.h"

@@ -1,6 +1,6 @@
 /* run.c: the `run` command. */
 #include "cli/arguments.h"
-#include "runtime/live.h"
+#include "live/live.h"
 
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {

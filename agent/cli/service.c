@@ -1,5 +1,5 @@
 /* service.c: the `service` command. */
-#include "runtime/service.h"
+#include "live/service.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

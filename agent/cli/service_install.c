@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "runtime/service.h"
-#include "runtime/setup.h"
+#include "live/service.h"
 #include "service/manager.h"
+#include "setup/setup.h"
 
 /* In quotes, and with each dollar sign doubled so that nothing is expanded. */
 static void write_value(struct buffer *out, const char *text, size_t length)

@@ -7,8 +7,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/summary_table.h"
-#include "runtime/setup.h"
-#include "runtime/tally.h"
+#include "feed/tally.h"
+#include "setup/setup.h"
 
 /* Neighbouring rows of the tally. */
 struct group {

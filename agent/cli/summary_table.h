@@ -3,7 +3,7 @@
 #define CLI_SUMMARY_TABLE_H
 
 #include "base/buffer.h"
-#include "runtime/tally.h"
+#include "feed/tally.h"
 
 void summary_table_write(const struct tally *tally, const struct catalog *catalog,
                          struct buffer *out);

@@ -4,8 +4,8 @@
 
 #include "doctor/doctor.h"
 #include "etw/session_options.h"
-#include "runtime/interrupt.h"
-#include "runtime/setup.h"
+#include "record/interrupt.h"
+#include "setup/setup.h"
 
 #define DOCTOR_SESSION "etwmeter-doctor"
 

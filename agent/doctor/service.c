@@ -1,5 +1,5 @@
 /* service.c: the service's state, the running agent's own word, and the service's folders. */
-#include "runtime/service.h"
+#include "live/service.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

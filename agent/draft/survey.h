@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "draft/words.h"
-#include "runtime/feed.h"
+#include "feed/feed.h"
 #include "schema/catalog.h"
 
 enum { SURVEY_MAX_KINDS = 8192, SURVEY_MAX_FIELDS = 48, SURVEY_MAX_VALUES = 12 };

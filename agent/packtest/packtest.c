@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "packtest/expectation.h"
 #include "packtest/trial.h"
-#include "runtime/setup.h"
+#include "setup/setup.h"
 
 struct runner {
     const struct config *config;

@@ -3,10 +3,10 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "config/entry.h"
+#include "feed/feed.h"
 #include "packtest/made_event.h"
 #include "packtest/scalar.h"
 #include "rules/engine.h"
-#include "runtime/feed.h"
 #include "runtime/self_metrics.h"
 
 struct trial {

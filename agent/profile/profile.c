@@ -5,7 +5,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/utf.h"
-#include "runtime/stack_scout.h"
+#include "stages/stack_scout.h"
 
 enum { MAX_NODES = 1000000 };
 

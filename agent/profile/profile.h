@@ -3,8 +3,8 @@
 #define PROFILE_PROFILE_H
 
 #include "dump/filter.h"
+#include "feed/feed.h"
 #include "profile/call_tree.h"
-#include "runtime/feed.h"
 
 /* With no event, provider or id chosen, the CPU samples count. */
 struct profile_choice {

@@ -4,12 +4,12 @@
 #define RUNTIME_PIPELINE_H
 
 #include "event/source.h"
+#include "flight/flight.h"
 #include "rules/engine.h"
 #include "runtime/cpu_budget.h"
 #include "runtime/exports.h"
-#include "runtime/flight.h"
-#include "runtime/reloader.h"
-#include "runtime/stack_stage.h"
+#include "setup/reloader.h"
+#include "stages/stack_stage.h"
 
 struct pipeline_options {
     bool is_live;

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "etl/etl_source.h"
+#include "feed/feed.h"
 #include "rules/interest.h"
-#include "runtime/feed.h"
 #include "runtime/pipeline.h"
 #include "runtime/rundown.h"
 #include "runtime/shedding.h"

@@ -3,7 +3,7 @@
 #define RUNTIME_REPLAY_H
 
 #include "aggregate/snapshot.h"
-#include "runtime/reloader.h"
+#include "setup/reloader.h"
 
 struct replay_options {
     const char *const *paths;

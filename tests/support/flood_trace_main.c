@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 #include "rules/program.h"
-#include "runtime/setup.h"
+#include "setup/setup.h"
 #include "support/trace_writer.h"
 
 enum { MAX_KINDS = 2048, MAX_TEXT_LENGTH = 4000, EVENT_GAP_NS = 1000 };

@@ -5,7 +5,7 @@
 
 #include "base/document.h"
 #include "packtest/made_event.h"
-#include "runtime/setup.h"
+#include "setup/setup.h"
 #include "support/trace_writer.h"
 
 /* The writer's stamps cannot start at 0, as those of made-up events do. */

@@ -162,12 +162,23 @@ bool manager_uninstall(struct error *err)
     return true;
 }
 
+static bool has_left_a_reason(void)
+{
+    struct manager_status status;
+    struct error ignored;
+    return manager_query(&status, &ignored) && status.failure[0] != '\0';
+}
+
+/* A service that gives up quickly can fail StartService itself, with a code that says less than the
+ * reason that it leaves. An older reason is cleared first, so as not to be taken for that. */
 bool manager_start(struct error *err)
 {
     SC_HANDLE service = open_service(SERVICE_START);
+    bool is_cleared =
+        service != NULL && write_text(STATE_KEY, FAILURE_VALUE, REG_SZ, L"") == ERROR_SUCCESS;
     DWORD code = finish(service, service != NULL && StartServiceW(service, 0, NULL));
     return code == ERROR_SUCCESS || code == ERROR_SERVICE_ALREADY_RUNNING ||
-           win32_fail(err, code, "start the service");
+           (is_cleared && has_left_a_reason()) || win32_fail(err, code, "start the service");
 }
 
 bool manager_stop(struct error *err)

@@ -23,7 +23,8 @@ tools_of() {
     format) echo python3:python3 clang-format:clang-format ;;
     lint) echo clang-tidy:clang-tidy shellcheck:shellcheck flake8:python3-flake8 ;;
     test)
-        echo pytest:python3-pytest wine:wine,wine64 git:git openssl:openssl \
+        echo pytest:python3-pytest xdist:python3-pytest-xdist wine:wine,wine64 git:git \
+            openssl:openssl \
             yaml:python3-yaml jsonschema:python3-jsonschema google.protobuf:python3-protobuf \
             chromium:chromium,fonts-dejavu-core chromedriver:chromium-driver \
             selenium:python3-selenium
@@ -36,7 +37,9 @@ has_tool() {
     cc) "${CC:-cc}" -E -x c - <<<'#include <stdio.h>' ;;
     libfuzzer) clang -fsanitize=fuzzer -x c -o /dev/null - <<<'int LLVMFuzzerTestOneInput;' ;;
     python3) command -v "$python" ;;
-    flake8 | pytest | yaml | jsonschema | google.protobuf | selenium) "$python" -c "import $1" ;;
+    flake8 | pytest | xdist | yaml | jsonschema | google.protobuf | selenium)
+        "$python" -c "import $1"
+        ;;
     *) command -v "$1" ;;
     esac >/dev/null 2>&1
 }

@@ -46,6 +46,19 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.wine)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_wine_prefix(tmp_path_factory):
+    """A prefix has one service and one agent's lock, so parallel workers cannot share it."""
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        yield
+        return
+    folder = tmp_path_factory.mktemp("wine")
+    os.environ["ETWMETER_WINEPREFIX"] = str(folder / "prefix")
+    yield
+    run(ROOT / "scripts/wine.sh", "--stop")
+    shutil.rmtree(folder)
+
+
 def close_all(started, keep=0):
     with contextlib.ExitStack() as stack:
         for background in started[keep:]:
@@ -54,7 +67,7 @@ def close_all(started, keep=0):
 
 
 @pytest.fixture(scope="session")
-def started():
+def started(own_wine_prefix):
     """The background programs. Those that a module's fixture starts last to the end of the run."""
     programs = []
     yield programs

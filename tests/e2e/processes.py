@@ -1,6 +1,7 @@
 """Running programs from tests: in the foreground, in the background, and waiting on them."""
 
 import os
+import random
 import re
 import shlex
 import signal
@@ -56,9 +57,20 @@ def wait_until(probe, what, timeout=60):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays this process's: it is below those that the system hands out, and other
+    tests know it by the name of a socket that is kept open."""
+    while True:
+        port = random.SystemRandom().randrange(20000, 32768)
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0etwmeter-test-port-{port}")
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            claim.close()
+        else:
+            claim.detach()
+            return port
 
 
 def accepts_connections(port):

@@ -3,12 +3,15 @@
 import dataclasses
 
 BENCHMARKS = {}
+USUAL = []  # The names of those that run when none is named.
 
 
-def benchmark(real=False):
+def benchmark(real=False, on_request=False):
     """Lists a function that takes an Inputs and yields Figures. `real` if it needs real traces."""
     def add(function):
         BENCHMARKS[function.__name__] = function, real
+        if not on_request:
+            USUAL.append(function.__name__)
         return function
 
     return add

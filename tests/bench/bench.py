@@ -1,4 +1,4 @@
-"""Runs the benchmarks, or those that are named. Usage: bench.py [NAME...]
+"""Runs the usual benchmarks, or those that are named. Usage: bench.py [NAME...]
 
 A wrong result fails the run. A missed target is only shown, as it depends on the machine.
 """
@@ -14,9 +14,10 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 import fleet  # noqa: E402, F401
 import live  # noqa: E402, F401
 import replays  # noqa: E402, F401
+import soak  # noqa: E402, F401
 from inputs import SHARED, Inputs  # noqa: E402
 from measure import LIMIT_SECONDS, ROUNDS  # noqa: E402
-from results import BENCHMARKS  # noqa: E402
+from results import BENCHMARKS, USUAL  # noqa: E402
 
 
 def main(names):
@@ -28,7 +29,7 @@ def main(names):
           f"Limits: 2 GB of temporary files, {LIMIT_SECONDS} s a run, loopback only.\n", flush=True)
     with tempfile.TemporaryDirectory(prefix="etwmeter-bench-") as folder:
         inputs = Inputs(folder)
-        for name in names or BENCHMARKS:
+        for name in names or USUAL:
             function, needs_real_traces = BENCHMARKS[name]
             if needs_real_traces and not inputs.has_real_traces:
                 print(f"SKIPPED {name}: the real traces are not in {SHARED}")

@@ -15,7 +15,7 @@ function(add_test_program name)
                        ENVIRONMENT "ETWMETER_SHARED=${ETWMETER_SHARED}")
 endfunction()
 
-add_component(support support base event deps::zlib)
+add_component(support support schema deps::zlib)
 target_include_directories(support PUBLIC .)
 
 glob_sources(programs support/*_main.c)

@@ -5,7 +5,7 @@ glob_sources(helpers *.c)
 list(FILTER helpers EXCLUDE REGEX "_(fuzz|driver)\\.c$")
 add_library(fuzz_helpers STATIC ${helpers})
 target_include_directories(fuzz_helpers PUBLIC ..)
-target_link_libraries(fuzz_helpers PUBLIC packtest support)
+target_link_libraries(fuzz_helpers PUBLIC packtest profile support)
 
 foreach(driver IN ITEMS libfuzzer seeds)
   add_library(${driver}_driver OBJECT ${driver}_driver.c)

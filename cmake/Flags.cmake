@@ -35,3 +35,8 @@ endif()
 if(ETWMETER_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+if(ETWMETER_COVERAGE)
+  add_compile_options(--coverage -fprofile-update=atomic -fprofile-abs-path -Og -g0)
+  add_link_options(--coverage)
+endif()

@@ -19,6 +19,7 @@ tools_of() {
     windows) echo x86_64-w64-mingw32-gcc:gcc-mingw-w64-x86-64-win32 ;;
     package) echo python3:python3 wixl:wixl msibuild:msitools osslsigncode:osslsigncode ;;
     bench) echo valgrind:valgrind /usr/bin/time:time ;;
+    coverage) echo gcovr:gcovr ;;
     fuzz) echo python3:python3 libfuzzer:clang,libclang-rt-dev ;;
     format) echo python3:python3 clang-format:clang-format ;;
     lint) echo clang-tidy:clang-tidy shellcheck:shellcheck flake8:python3-flake8 ;;

@@ -60,6 +60,9 @@ def service_host(exe, tools, started):
     drive = Path(wine("winepath", "C:\\").stdout.strip()).resolve()
     folder, home = drive / "Program Files/etwmeter", drive / "ProgramData/etwmeter"
     folder.mkdir()
+    # A coverage build writes to paths without a drive, and a service starts on C:.
+    with contextlib.suppress(FileExistsError):
+        (drive / ROOT.parts[1]).symlink_to(Path(*ROOT.parts[:2]))
     mask = os.umask(0o022)  # Wine shows a mode as an access list.
     try:
         with contextlib.closing(Host(folder, exe, tools, started)) as host:

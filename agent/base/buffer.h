@@ -32,6 +32,13 @@ static inline char *buffer_extend(struct buffer *buffer, size_t count)
     return added;
 }
 
+/* Gives back the end of what buffer_extend has just added, for a caller that needed less. */
+static inline void buffer_end_at(struct buffer *buffer, char *end)
+{
+    buffer->length = (size_t)(end - buffer->data);
+    *end = '\0';
+}
+
 static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t count)
 {
     char *added = buffer_extend(buffer, count);

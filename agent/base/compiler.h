@@ -9,6 +9,9 @@
 /* For a rare path, so that the common one beside it does not pay for its registers and stack. */
 #define NOT_INLINED __attribute__((noinline))
 
+/* For a function of the common path that has several callers, each of which simplifies it. */
+#define ALWAYS_INLINED __attribute__((always_inline))
+
 #if defined(__MINGW32__)
 #define PRINTF_LIKE(text, first) __attribute__((format(__MINGW_PRINTF_FORMAT, text, first)))
 #elif defined(__GNUC__)

@@ -19,6 +19,12 @@ void digits_append_decimal(struct buffer *out, uint64_t number);
 /* As 0x1f. `alphabet` is DIGITS_LOWER or DIGITS_UPPER, here and below. */
 void digits_append_hex(struct buffer *out, uint64_t number, const char *alphabet);
 
+/* The last two for a caller that has DIGITS_MAX_BYTES of room, all of which they may write to. They
+ * return the number's end. */
+enum { DIGITS_MAX_BYTES = 20 };
+char *digits_put_decimal(char *out, uint64_t number);
+char *digits_put_hex(char *out, uint64_t number, const char *alphabet);
+
 /* Two digits a byte, with no prefix. */
 void digits_append_bytes(struct buffer *out, const uint8_t *bytes, size_t count,
                          const char *alphabet);

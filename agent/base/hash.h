@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/compiler.h"
 #include "base/cursor.h"
 
 struct hash_key {
@@ -26,10 +27,11 @@ static inline uint64_t hash_fold(uint64_t a, uint64_t b)
 
 /* Several times as fast, for a table's places. The key must be random, and no result may be shown:
  * each factor of each product is masked by it, and that is all its strength. */
-static inline uint64_t hash_quickly(const struct hash_key *key, const void *bytes, size_t length)
+ALWAYS_INLINED static inline uint64_t hash_quickly(const struct hash_key *key, const void *bytes,
+                                                   size_t length)
 {
     const uint8_t *data = bytes;
-    uint64_t state = hash_fold(key->k0 ^ length, key->k1);
+    uint64_t state = key->k1;
     uint64_t first = 0;
     uint64_t last = 0;
     if (length >= 8) {
@@ -44,7 +46,7 @@ static inline uint64_t hash_quickly(const struct hash_key *key, const void *byte
             first = first << 8 | data[at];
         }
     }
-    return hash_fold(hash_fold(first ^ key->k0, last ^ state), key->k1);
+    return hash_fold(hash_fold(first ^ key->k0, last ^ state) ^ length, key->k1);
 }
 
 #endif

@@ -53,18 +53,26 @@ static inline size_t count_plain(uint64_t word)
     return others == 0 ? WORD_BYTES : (size_t)__builtin_ctzll(others) / 8;
 }
 
+/* The bytes from `at`, and zeros past the end of a text that is at least a word long. */
+static inline uint64_t load_word(const uint8_t *bytes, size_t at, size_t length)
+{
+    size_t last = length - WORD_BYTES;
+    return at <= last ? load_u64le(bytes + at) : load_u64le(bytes + last) >> 8 * (at - last);
+}
+
 /* Writes from `*at` to `end` or a little beyond. */
 static inline char *write_piece(char *next, const uint8_t *bytes, size_t *at, size_t end,
                                 size_t length, bool is_quoted)
 {
     size_t done = *at;
     while (done < end) {
-        if (length - done >= WORD_BYTES) {
-            size_t plain = count_plain(load_u64le(bytes + done));
-            memcpy(next, bytes + done, WORD_BYTES);
+        if (length >= WORD_BYTES) {
+            uint64_t word = load_word(bytes, done, length);
+            size_t plain = count_plain(word);
+            memcpy(next, &word, WORD_BYTES);
             next += plain;
             done += plain;
-            if (plain == WORD_BYTES) {
+            if (plain == WORD_BYTES || done == length) {
                 continue;
             }
         }
@@ -94,9 +102,8 @@ void json_append_escaped(struct buffer *out, const char *text, size_t length, bo
         if (next == NULL) {
             return;
         }
-        next = write_piece(next, (const uint8_t *)text, &at, at + count, length, is_quoted);
-        *next = '\0';
-        out->length = (size_t)(next - out->data);
+        buffer_end_at(out,
+                      write_piece(next, (const uint8_t *)text, &at, at + count, length, is_quoted));
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/compiler.h"
 #include "base/mem.h"
 
 /* The value follows the entry, and the key follows the value. */
@@ -60,7 +61,7 @@ static void remove_from_order(struct map *map, const struct map_entry *entry)
     *(entry->newer == NULL ? &map->newest : &entry->newer->older) = entry->older;
 }
 
-static bool grow(struct map *map)
+NOT_INLINED static bool grow(struct map *map)
 {
     size_t count = map->bucket_count == 0 ? 16 : map->bucket_count * 2;
     struct map_entry **buckets = mem_calloc(count, sizeof(struct map_entry *));
@@ -93,35 +94,48 @@ void map_deinit(struct map *map)
     *map = (struct map){0};
 }
 
-static inline bool have_same_ends(const char *a, const char *b, size_t length, size_t end_bytes)
+/* Most keys are a number or a GUID. Where the compiler knows the length to be within a range, they
+ * are hashed without a loop, and compared without a call. */
+static inline bool is_within(size_t length, size_t end_bytes)
+{
+    return length >= end_bytes && length <= 2 * end_bytes;
+}
+
+static inline bool are_same(const char *a, const char *b, size_t length, size_t end_bytes)
 {
     size_t last = length - end_bytes;
-    return memcmp(a, b, end_bytes) == 0 && memcmp(a + last, b + last, end_bytes) == 0;
+    return end_bytes == 0
+               ? memcmp(a, b, length) == 0
+               : memcmp(a, b, end_bytes) == 0 && memcmp(a + last, b + last, end_bytes) == 0;
 }
 
-/* Most keys are a number or a GUID, and comparisons of a fixed size need no call. */
-static inline bool are_same(const char *a, const char *b, size_t length)
+ALWAYS_INLINED static inline void *find(const struct map *map, const void *key, size_t length,
+                                        size_t end_bytes)
 {
-    if (length >= 8 && length <= 16) {
-        return have_same_ends(a, b, length, 8);
+    uint32_t hash = (uint32_t)hash_quickly(&map->key, key, length);
+    for (struct map_entry *entry = *bucket_of(map, hash); entry != NULL; entry = entry->chain) {
+        if (entry->hash == hash && entry->key_length == length &&
+            are_same(key_of(map, entry), key, length, end_bytes)) {
+            return entry + 1;
+        }
     }
-    return length > 16 && length <= 32 ? have_same_ends(a, b, length, 16)
-                                       : memcmp(a, b, length) == 0;
+    return NULL;
 }
 
-__attribute__((flatten)) void *map_find(const struct map *map, const void *key, size_t length)
+NOT_INLINED static void *find_any(const struct map *map, const void *key, size_t length)
+{
+    return find(map, key, length, 0);
+}
+
+void *map_find(const struct map *map, const void *key, size_t length)
 {
     if (map->count == 0) {
         return NULL;
     }
-    uint32_t hash = (uint32_t)hash_quickly(&map->key, key, length);
-    for (struct map_entry *entry = *bucket_of(map, hash); entry != NULL; entry = entry->chain) {
-        if (entry->hash == hash && entry->key_length == length &&
-            are_same(key_of(map, entry), key, length)) {
-            return value_of(entry);
-        }
+    if (is_within(length, 8)) {
+        return find(map, key, length, 8);
     }
-    return NULL;
+    return is_within(length, 16) ? find(map, key, length, 16) : find_any(map, key, length);
 }
 
 void *map_insert(struct map *map, const void *key, size_t length)

@@ -6,6 +6,7 @@
 #include <emmintrin.h>
 #endif
 
+#include "base/compiler.h"
 #include "base/cursor.h"
 
 enum { REPLACEMENT = 0xFFFD };
@@ -69,23 +70,34 @@ static inline __m128i load_block(const uint8_t *bytes)
     return _mm_loadu_si128((const void *)bytes);
 }
 
+/* False, with nothing written, unless the block is all ASCII. */
+static inline bool narrow_block(char *out, const uint8_t *bytes)
+{
+    __m128i block = load_block(bytes);
+    /* Saturation turns every other unit into a byte that is 0 or has its top bit set. */
+    __m128i narrow = _mm_packus_epi16(block, block);
+    if (_mm_movemask_epi8(_mm_cmpgt_epi8(narrow, _mm_setzero_si128())) != 0xFFFF) {
+        return false;
+    }
+    _mm_storel_epi64((void *)out, narrow);
+    return true;
+}
+
 /* Converts a start of the text that is all ASCII, and returns its length. The last block overlaps
  * the one before. */
 static inline size_t narrow_blocks(char *out, const uint8_t *bytes, size_t units)
 {
-    size_t done = 0;
-    while (done < units && units >= BLOCK_UNITS) {
-        size_t at = units - done < BLOCK_UNITS ? units - BLOCK_UNITS : done;
-        __m128i block = load_block(bytes + 2 * at);
-        /* Saturation turns every other unit into a byte that is 0 or has its top bit set. */
-        __m128i narrow = _mm_packus_epi16(block, block);
-        if (_mm_movemask_epi8(_mm_cmpgt_epi8(narrow, _mm_setzero_si128())) != 0xFFFF) {
-            break;
-        }
-        _mm_storel_epi64((void *)(out + at), narrow);
-        done = at + BLOCK_UNITS;
+    if (units < BLOCK_UNITS) {
+        return 0;
     }
-    return done;
+    size_t last = units - BLOCK_UNITS;
+    size_t at = 0;
+    for (; at < last; at += BLOCK_UNITS) {
+        if (!narrow_block(out + at, bytes + 2 * at)) {
+            return at;
+        }
+    }
+    return narrow_block(out + last, bytes + 2 * last) ? units : at;
 }
 
 /* The bytes before the first zero unit, or else those of all whole blocks. */
@@ -114,9 +126,10 @@ size_t utf16_size(const uint8_t *bytes, size_t size)
     return at;
 }
 
-size_t utf8_from_utf16le(char *out, size_t capacity, const uint8_t *bytes, size_t units)
+/* Goes on after `length` units of ASCII. */
+NOT_INLINED static size_t convert_rest(char *out, size_t capacity, const uint8_t *bytes,
+                                       size_t units, size_t length)
 {
-    size_t length = narrow_blocks(out, bytes, units < capacity ? units : capacity);
     for (size_t i = length; i < units && length < capacity; i++) {
         uint32_t code = load_u16le(bytes + 2 * i);
         if (code - 1 < 0x7F) {
@@ -137,6 +150,12 @@ size_t utf8_from_utf16le(char *out, size_t capacity, const uint8_t *bytes, size_
         length += size;
     }
     return length;
+}
+
+size_t utf8_from_utf16le(char *out, size_t capacity, const uint8_t *bytes, size_t units)
+{
+    size_t length = narrow_blocks(out, bytes, units < capacity ? units : capacity);
+    return length == units ? length : convert_rest(out, capacity, bytes, units, length);
 }
 
 size_t utf8_repair(char *out, size_t capacity, const uint8_t *bytes, size_t length)

@@ -29,6 +29,23 @@ static void agrees_with_printf_wherever_a_number_grows(void **state)
     assert_as_printf(UINT64_MAX);
 }
 
+/* Bytes are written in words, and the rest singly. */
+static void writes_bytes_as_printf_does(void **state)
+{
+    (void)state;
+    uint8_t bytes[256];
+    struct buffer wanted = {0};
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        struct buffer got = {0};
+        bytes[i] = (uint8_t)i;
+        buffer_printf(&wanted, "%02zX", i);
+        digits_append_bytes(&got, bytes, i + 1, DIGITS_UPPER);
+        assert_string_equal(got.data, wanted.data);
+        buffer_deinit(&got);
+    }
+    buffer_deinit(&wanted);
+}
+
 static const struct escape_case {
     const char *name;
     const char *text;
@@ -67,6 +84,7 @@ int main(void)
 {
     const struct unit_test tests[] = {
         UNIT_TEST(agrees_with_printf_wherever_a_number_grows),
+        UNIT_TEST(writes_bytes_as_printf_does),
         UNIT_ROWS(escapes_at_every_place, escape_cases),
     };
     return UNIT_RUN(tests);

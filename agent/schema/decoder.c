@@ -16,13 +16,14 @@ struct run {
     size_t empty_count;
 };
 
-static bool is_hex(const struct schema_field *field)
+static inline bool is_hex(const struct schema_field *field)
 {
+    const uint32_t in_types = 1U << FIELD_IN_HEX32 | 1U << FIELD_IN_HEX64 | 1U << FIELD_IN_POINTER;
     uint8_t out = field->out_type;
-    return field->in_type == FIELD_IN_HEX32 || field->in_type == FIELD_IN_HEX64 ||
-           field->in_type == FIELD_IN_POINTER ||
-           (out >= FIELD_OUT_HEX_BINARY && out <= FIELD_OUT_HEX64) || out == FIELD_OUT_ERROR_CODE ||
-           out == FIELD_OUT_NTSTATUS || out == FIELD_OUT_HRESULT || out == FIELD_OUT_CODE_POINTER;
+    return (in_types >> field->in_type & 1) != 0 ||
+           (out >= FIELD_OUT_HEX_BINARY &&
+            (out <= FIELD_OUT_HEX64 || out == FIELD_OUT_ERROR_CODE || out == FIELD_OUT_NTSTATUS ||
+             out == FIELD_OUT_HRESULT || out == FIELD_OUT_CODE_POINTER));
 }
 
 static bool is_all_zero(struct field_place place)
@@ -58,7 +59,22 @@ static void report(struct run *run, const struct schema_field *field, struct fie
     run->visitor->scalar(run->context, &decoded);
 }
 
-static bool decode_field(struct run *run, size_t index);
+/* Most elements are unsigned numbers with no map, which need no conversion. False for any other. */
+ALWAYS_INLINED static inline bool decode_plain(struct run *run, const struct schema_field *field)
+{
+    struct field_place place;
+    if (!field_is_unsigned(field) || field->map != NULL || !walk_plain(run->walk, field, &place)) {
+        return false;
+    }
+    struct decoded decoded = {.field = field,
+                              .value = value_uint(walk_load_number(place)),
+                              .raw = cursor_over(place.bytes, place.size),
+                              .form = is_hex(field) ? DECODED_HEX : DECODED_PLAIN};
+    run->visitor->scalar(run->context, &decoded);
+    return true;
+}
+
+ALWAYS_INLINED static inline bool decode_field(struct run *run, size_t index);
 
 /* NOLINTBEGIN(misc-no-recursion): SCHEMA_MAX_DEPTH bounds it. */
 static bool decode_struct(struct run *run, const struct schema_field *field)
@@ -72,7 +88,7 @@ static bool decode_struct(struct run *run, const struct schema_field *field)
     return ok;
 }
 
-static bool decode_element(struct run *run, size_t index)
+NOT_INLINED static bool decode_element(struct run *run, size_t index)
 {
     struct walk *walk = run->walk;
     const struct schema_field *field = &walk->schema->fields[index];
@@ -91,7 +107,7 @@ static bool decode_element(struct run *run, size_t index)
     return true;
 }
 
-static bool decode_array(struct run *run, size_t index)
+NOT_INLINED static bool decode_array(struct run *run, size_t index)
 {
     struct walk *walk = run->walk;
     const struct schema_field *field = &walk->schema->fields[index];
@@ -107,7 +123,7 @@ static bool decode_array(struct run *run, size_t index)
     run->visitor->begin_array(run->context, field);
     for (; ok && count > 0 && !(is_rest && walk->payload.left == 0); count--) {
         size_t left = walk->payload.left;
-        ok = decode_element(run, index);
+        ok = decode_plain(run, field) || decode_element(run, index);
         if (walk->payload.left == left && ++run->empty_count >= MAX_EMPTY_ELEMENTS) {
             break;
         }
@@ -119,10 +135,11 @@ static bool decode_array(struct run *run, size_t index)
     return ok || is_rest;
 }
 
-static bool decode_field(struct run *run, size_t index)
+static inline bool decode_field(struct run *run, size_t index)
 {
-    return run->walk->schema->fields[index].count.kind == EXTENT_NONE ? decode_element(run, index)
-                                                                      : decode_array(run, index);
+    const struct schema_field *field = &run->walk->schema->fields[index];
+    return field->count.kind == EXTENT_NONE ? decode_plain(run, field) || decode_element(run, index)
+                                            : decode_array(run, index);
 }
 /* NOLINTEND(misc-no-recursion) */
 

@@ -57,7 +57,7 @@ static struct value keep_text(struct scratch *scratch, size_t length)
     return text;
 }
 
-static struct value read_sid(struct field_place place, struct scratch *scratch)
+NOT_INLINED static struct value read_sid(struct field_place place, struct scratch *scratch)
 {
     if (sid_size(place.bytes, place.size) == 0) {
         return value_null();
@@ -68,16 +68,20 @@ static struct value read_sid(struct field_place place, struct scratch *scratch)
                      utf8_repair(scratch->next, scratch->left, (const uint8_t *)text, length));
 }
 
-static struct value read_text(const struct schema_field *field, struct field_place place,
-                              struct scratch *scratch)
+NOT_INLINED static struct value read_utf16(const struct schema_field *field,
+                                           struct field_place place, struct scratch *scratch)
 {
-    size_t unit = field->in_type == FIELD_IN_UTF16 ? 2 : 1;
     bool is_terminated = field->length.kind == EXTENT_NONE;
-    size_t size = is_terminated ? place.size : walk_text_size(place.bytes, place.size, unit);
-    if (unit == 2) {
-        return keep_text(scratch,
-                         utf8_from_utf16le(scratch->next, scratch->left, place.bytes, size / 2));
-    }
+    size_t size = is_terminated ? place.size : utf16_size(place.bytes, place.size);
+    return keep_text(scratch,
+                     utf8_from_utf16le(scratch->next, scratch->left, place.bytes, size / 2));
+}
+
+NOT_INLINED static struct value read_ansi(const struct schema_field *field,
+                                          struct field_place place, struct scratch *scratch)
+{
+    bool is_terminated = field->length.kind == EXTENT_NONE;
+    size_t size = is_terminated ? place.size : walk_text_size(place.bytes, place.size, 1);
     if (utf8_valid_length(place.bytes, size) == size) {
         return value_str((const char *)place.bytes, size);
     }
@@ -127,7 +131,8 @@ static uint64_t filetime_from_systemtime(struct field_place place)
     return ((((days * 24 + hour) * 60 + minute) * 60 + second) * 1000 + ms) * 10000;
 }
 
-static struct value read_time(const struct schema_field *field, struct field_place place)
+NOT_INLINED static struct value read_time(const struct schema_field *field,
+                                          struct field_place place)
 {
     uint64_t filetime = field->in_type == FIELD_IN_SYSTEMTIME ? filetime_from_systemtime(place)
                                                               : load_u64le(place.bytes);
@@ -155,10 +160,11 @@ struct value field_read_element(const struct schema_field *field, struct field_p
     case VALUE_FLOAT:
         return read_float(place);
     case VALUE_STR:
-        if (field->in_type == FIELD_IN_SID || field->in_type == FIELD_IN_TOKEN_SID) {
-            return read_sid(place, scratch);
+        if (field->in_type == FIELD_IN_UTF16) {
+            return read_utf16(field, place, scratch);
         }
-        return read_text(field, place, scratch);
+        return field->in_type == FIELD_IN_ANSI ? read_ansi(field, place, scratch)
+                                               : read_sid(place, scratch);
     case VALUE_GUID:
         return value_guid(place.bytes);
     case VALUE_ADDR:
@@ -168,12 +174,4 @@ struct value field_read_element(const struct schema_field *field, struct field_p
     default:
         return value_null();
     }
-}
-
-bool field_is_unsigned(const struct schema_field *field)
-{
-    uint8_t in = field->in_type;
-    bool is_signed =
-        in == FIELD_IN_INT8 || in == FIELD_IN_INT16 || in == FIELD_IN_INT32 || in == FIELD_IN_INT64;
-    return field->element_type == VALUE_INT && !is_signed && field->out_type != FIELD_OUT_PORT;
 }

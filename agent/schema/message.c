@@ -250,9 +250,11 @@ void message_render(struct decoder *decoder, const struct schema *schema, const 
     renderer.out = out;
     renderer.limit = start + MESSAGE_MAX_BYTES;
     locate_fields(&renderer, schema, event);
-    for (const char *text = schema->message; *text != '\0' && !is_full(&renderer);) {
-        size_t length = strcspn(text, "%");
-        if (length > 0) {
+    const char *end = schema->message + strlen(schema->message);
+    for (const char *text = schema->message; text < end && !is_full(&renderer);) {
+        if (*text != '%') {
+            const char *mark = memchr(text, '%', (size_t)(end - text));
+            size_t length = (size_t)((mark != NULL ? mark : end) - text);
             buffer_append(out, text, length);
             text += length;
         } else if (text[1] == '0') {

@@ -45,6 +45,12 @@ struct value field_read_element(const struct schema_field *field, struct field_p
                                 struct scratch *scratch);
 
 /* Whether an element's value is just its bits, as an unsigned number. */
-bool field_is_unsigned(const struct schema_field *field);
+static inline bool field_is_unsigned(const struct schema_field *field)
+{
+    const unsigned signed_types =
+        1U << FIELD_IN_INT8 | 1U << FIELD_IN_INT16 | 1U << FIELD_IN_INT32 | 1U << FIELD_IN_INT64;
+    return field->element_type == VALUE_INT && (signed_types >> field->in_type & 1) == 0 &&
+           field->out_type != FIELD_OUT_PORT;
+}
 
 #endif

@@ -3,7 +3,7 @@
 #include "base/utf.h"
 #include "schema/sid.h"
 
-static const uint8_t type_sizes[FIELD_IN_STRUCT + 1] = {
+const uint8_t walk_type_sizes[FIELD_IN_STRUCT + 1] = {
     [FIELD_IN_INT8] = 1,     [FIELD_IN_UINT8] = 1,       [FIELD_IN_INT16] = 2,
     [FIELD_IN_UINT16] = 2,   [FIELD_IN_INT32] = 4,       [FIELD_IN_UINT32] = 4,
     [FIELD_IN_INT64] = 8,    [FIELD_IN_UINT64] = 8,      [FIELD_IN_FLOAT] = 4,
@@ -24,7 +24,7 @@ static bool fixed_element_size(const struct schema_field *field, uint8_t pointer
         *size = field->length.value * unit_size(field);
         return true;
     }
-    *size = field->in_type == FIELD_IN_POINTER ? pointer_size : type_sizes[field->in_type];
+    *size = field->in_type == FIELD_IN_POINTER ? pointer_size : walk_type_sizes[field->in_type];
     return *size != 0;
 }
 
@@ -47,8 +47,8 @@ static bool is_same_extent(struct extent a, struct extent b)
 
 static bool is_field_alike(const struct schema_field *a, const struct schema_field *b)
 {
-    bool is_same_size = type_sizes[a->in_type] != 0
-                            ? type_sizes[a->in_type] == type_sizes[b->in_type]
+    bool is_same_size = walk_type_sizes[a->in_type] != 0
+                            ? walk_type_sizes[a->in_type] == walk_type_sizes[b->in_type]
                             : a->in_type == b->in_type;
     return is_same_size && a->in_type != FIELD_IN_STRUCT && a->is_optional == b->is_optional &&
            is_same_extent(a->length, b->length) && is_same_extent(a->count, b->count);
@@ -213,9 +213,7 @@ static bool take_step(struct walk *walk)
 bool walk_element(struct walk *walk, size_t index, struct field_place *place)
 {
     const struct schema_field *field = &walk->schema->fields[index];
-    size_t size = field->length.kind == EXTENT_NONE ? type_sizes[field->in_type] : 0;
-    if (!take_step(walk) ||
-        !(size > 0 ? take(walk, size, place) : take_element(walk, field, place))) {
+    if (!take_step(walk) || !take_element(walk, field, place)) {
         return false;
     }
     if (field->is_extent) {
@@ -228,7 +226,7 @@ bool walk_field(struct walk *walk, size_t index, struct field_place *place)
 {
     const struct schema_field *field = &walk->schema->fields[index];
     if (field->count.kind == EXTENT_NONE) {
-        return walk_element(walk, index, place);
+        return walk_plain(walk, field, place) || walk_element(walk, index, place);
     }
     return take_step(walk) && take_array(walk, field, place);
 }
@@ -284,13 +282,4 @@ bool walk_into(struct walk *walk, const struct field_path *path, struct field_pl
         }
     }
     return walk_element(walk, path->steps[path->length - 1].field, place);
-}
-
-size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit)
-{
-    if (unit == 1) {
-        const uint8_t *end = memchr(bytes, 0, size);
-        return end == NULL ? size : (size_t)(end - bytes);
-    }
-    return utf16_size(bytes, size);
 }

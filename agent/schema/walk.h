@@ -2,6 +2,7 @@
 #ifndef SCHEMA_WALK_H
 #define SCHEMA_WALK_H
 
+#include "base/utf.h"
 #include "schema/plan.h"
 
 struct walk {
@@ -29,6 +30,25 @@ bool walk_field(struct walk *walk, size_t index, struct field_place *place);
 /* The same for one element, if the field is an array. */
 bool walk_element(struct walk *walk, size_t index, struct field_place *place);
 
+/* By enum field_in_type; 0 where the type alone does not tell. */
+extern const uint8_t walk_type_sizes[];
+
+/* The common case of walk_element, without a call: an intact element whose type tells its size and
+ * that is no extent. Otherwise false, with the walk as it was. */
+static inline bool walk_plain(struct walk *walk, const struct schema_field *field,
+                              struct field_place *place)
+{
+    size_t size =
+        field->in_type == FIELD_IN_POINTER ? walk->pointer_size : walk_type_sizes[field->in_type];
+    if (size == 0 || size > walk->payload.left || field->is_extent || walk->payload.overrun ||
+        walk->steps_left == 0) {
+        return false;
+    }
+    walk->steps_left--;
+    *place = (struct field_place){cursor_take(&walk->payload, size), size};
+    return true;
+}
+
 /* Goes into the top-level field at the cursor, along a resolved path. False as above. */
 bool walk_into(struct walk *walk, const struct field_path *path, struct field_place *place);
 
@@ -42,7 +62,14 @@ bool walk_fixed_size(const struct schema_field *field, uint8_t pointer_size, uin
 bool walk_is_alike(const struct schema *a, const struct schema *b);
 
 /* The bytes of text before its terminator or the end. `unit` is 1, or 2 for UTF-16. */
-size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit);
+static inline size_t walk_text_size(const uint8_t *bytes, size_t size, size_t unit)
+{
+    if (unit == 2) {
+        return utf16_size(bytes, size);
+    }
+    const uint8_t *end = memchr(bytes, 0, size);
+    return end == NULL ? size : (size_t)(end - bytes);
+}
 
 /* Only the last field may do without its terminator; any other has been cut. */
 static inline bool walk_may_end_in(const struct schema *schema, const struct schema_field *text,

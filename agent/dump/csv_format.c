@@ -65,11 +65,10 @@ static void put_optional_guid(struct buffer *out, const struct guid *guid)
     }
 }
 
-static void put_header(struct writer *writer, const struct record *record)
+static void put_kind(struct writer *writer, const struct record *record)
 {
     struct buffer *out = &writer->out;
     const struct event *event = record->event;
-    put_value(out, value_time(event_time(event)));
     put_name(writer, record->provider);
     put_optional_guid(out, event->provider);
     put_name(writer, record_name(record));
@@ -79,6 +78,14 @@ static void put_header(struct writer *writer, const struct record *record)
     put_number(out, event->level);
     PUT(out, ",");
     put_hex(out, event->keywords);
+}
+
+static void put_header(struct writer *writer, const struct record *record)
+{
+    struct buffer *out = &writer->out;
+    const struct event *event = record->event;
+    writer_put_time(writer, event);
+    writer_put_kind(writer, record, put_kind);
     put_number(out, event->pid);
     put_number(out, event->tid);
     put_number(out, event->cpu);

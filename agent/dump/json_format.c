@@ -12,11 +12,10 @@ static void put_id(struct buffer *out, uint32_t id)
     }
 }
 
-static void put_header(struct buffer *out, const struct record *record)
+static void put_kind(struct writer *writer, const struct record *record)
 {
+    struct buffer *out = &writer->out;
     const struct event *event = record->event;
-    PUT(out, "{\"time\":\"");
-    put_value(out, value_time(event_time(event)));
     PUT(out, "\",\"provider\":");
     json_append_string(out, record->provider);
     PUT(out, ",\"provider_guid\":\"");
@@ -34,6 +33,15 @@ static void put_header(struct buffer *out, const struct record *record)
     PUT(out, ",\"keywords\":\"");
     put_hex(out, event->keywords);
     PUT(out, "\",\"pid\":");
+}
+
+static void put_header(struct writer *writer, const struct record *record)
+{
+    struct buffer *out = &writer->out;
+    const struct event *event = record->event;
+    PUT(out, "{\"time\":\"");
+    writer_put_time(writer, event);
+    writer_put_kind(writer, record, put_kind);
     put_id(out, event->pid);
     PUT(out, ",\"tid\":");
     put_id(out, event->tid);
@@ -52,13 +60,16 @@ static void put_activity(struct buffer *out, const char *opening, const struct g
 
 static void put_stack(struct buffer *out, const struct stack *stack)
 {
-    for (size_t i = 0; i < stack->count; i++) {
-        buffer_append_text(out, i == 0 ? ",\"stack\":[\"" : "\",\"");
+    if (stack->count == 0) {
+        return;
+    }
+    PUT(out, ",\"stack\":[\"");
+    put_hex(out, stack->frames[0]);
+    for (size_t i = 1; i < stack->count; i++) {
+        PUT(out, "\",\"");
         put_hex(out, stack->frames[i]);
     }
-    if (stack->count > 0) {
-        PUT(out, "\"]");
-    }
+    PUT(out, "\"]");
 }
 
 static void put_extended(struct buffer *out, const struct event *event)
@@ -75,7 +86,7 @@ static void put_extended(struct buffer *out, const struct event *event)
 static enum decoder_fit write_record(struct writer *writer, const struct record *record)
 {
     struct buffer *out = &writer->out;
-    put_header(out, record);
+    put_header(writer, record);
     PUT(out, ",\"fields\":{");
     struct decoder_result result = tree_put_fields(writer, record, TREE_JSON, out);
     PUT(out, "}");

@@ -13,14 +13,11 @@ static void put_column(struct buffer *out, uint32_t number, size_t width)
     buffer_append(out, text.text, text.length);
 }
 
-static void put_header(struct buffer *out, const struct record *record)
+static void put_kind(struct writer *writer, const struct record *record)
 {
+    struct buffer *out = &writer->out;
     const struct event *event = record->event;
     const char *name = record_name(record);
-    put_value(out, value_time(event_time(event)));
-    put_column(out, event->cpu, 3);
-    put_column(out, event->pid, 6);
-    put_column(out, event->tid, 6);
     PUT(out, "  ");
     if (record->provider != NULL) {
         put_visible(out, record->provider, strlen(record->provider));
@@ -36,6 +33,16 @@ static void put_header(struct buffer *out, const struct record *record)
         put_decimal(out, event->id);
         PUT(out, ")");
     }
+}
+
+static void put_header(struct writer *writer, const struct record *record)
+{
+    const struct event *event = record->event;
+    writer_put_time(writer, event);
+    put_column(&writer->out, event->cpu, 3);
+    put_column(&writer->out, event->pid, 6);
+    put_column(&writer->out, event->tid, 6);
+    writer_put_kind(writer, record, put_kind);
 }
 
 static void put_activity(struct buffer *out, const char *label, const struct guid *guid)
@@ -69,7 +76,7 @@ static void put_details(struct writer *writer, const struct record *record)
 static enum decoder_fit write_record(struct writer *writer, const struct record *record)
 {
     struct buffer *out = &writer->out;
-    put_header(out, record);
+    put_header(writer, record);
     size_t start = out->length;
     PUT(out, "  ");
     struct decoder_result result = tree_put_fields(writer, record, TREE_TEXT, out);

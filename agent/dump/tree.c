@@ -50,22 +50,32 @@ static void put_cached_name(struct tree *tree, struct cached_name *cached,
     }
 }
 
-static inline void start_item(struct tree *tree, const struct schema_field *field)
+static inline struct cached_name *place_of_name(struct writer *writer,
+                                                const struct schema_field *field)
+{
+    return &writer->names[(uintptr_t)field / sizeof *field % WRITER_CACHED_NAMES];
+}
+
+static inline bool is_in_array(const struct tree *tree)
+{
+    return tree->depth > 0 && tree->open[tree->depth] == NULL;
+}
+
+static void start_item(struct tree *tree, const struct schema_field *field)
 {
     bool is_json = tree->style == TREE_JSON;
     if (!tree->is_first) {
         buffer_append_char(tree->out, is_json ? ',' : ' ');
     }
     tree->is_first = false;
-    if (tree->depth > 0 && tree->open[tree->depth] == NULL) {
+    if (is_in_array(tree)) {
         return;
     }
     if (tree->writer == NULL) {
         put_name(tree->out, field, 0, is_json);
         return;
     }
-    struct cached_name *cached =
-        &tree->writer->names[(uintptr_t)field / sizeof *field % WRITER_CACHED_NAMES];
+    struct cached_name *cached = place_of_name(tree->writer, field);
     if (!writer_has_room(tree->writer, tree->out)) {
         return;
     }
@@ -142,13 +152,47 @@ static void put_text(struct buffer *out, const struct decoded *decoded)
     }
 }
 
-static void scalar(void *context, const struct decoded *decoded)
+NOT_INLINED static void scalar(void *context, const struct decoded *decoded)
 {
     struct tree *tree = context;
     start_item(tree, decoded->field);
     if (tree->writer == NULL || writer_has_room(tree->writer, tree->out)) {
         tree->style == TREE_JSON ? put_json(tree->out, decoded) : put_text(tree->out, decoded);
     }
+}
+
+/* Most fields are a number under a key that is cached, and take one piece of the buffer. */
+static void json_scalar(void *context, const struct decoded *decoded)
+{
+    struct tree *tree = context;
+    const struct cached_name *cached = place_of_name(tree->writer, decoded->field);
+    struct value value = decoded->value;
+    bool is_hex = decoded->form == DECODED_HEX;
+    if (value.type != VALUE_INT || (!is_hex && value.u > MAX_EXACT_INTEGER) ||
+        cached->field != decoded->field || cached->key_length == 0 ||
+        !writer_has_room(tree->writer, tree->out)) {
+        scalar(context, decoded);
+        return;
+    }
+    char *next = buffer_extend(tree->out, sizeof ",\"\"" + sizeof cached->key + DIGITS_MAX_BYTES);
+    if (next == NULL) {
+        return;
+    }
+    *next = ',';
+    next += !tree->is_first;
+    tree->is_first = false;
+    if (!is_in_array(tree)) {
+        memcpy(next, cached->key, sizeof cached->key);
+        next += cached->key_length;
+    }
+    if (is_hex) {
+        *next = '"';
+        next = digits_put_hex(next + 1, value.u, DIGITS_LOWER);
+        *next++ = '"';
+    } else {
+        next = digits_put_decimal(next, value.u);
+    }
+    buffer_end_at(tree->out, next);
 }
 
 static void begin(struct tree *tree, const struct schema_field *field,
@@ -180,13 +224,22 @@ static void end(void *context, const struct schema_field *field)
 }
 
 static const struct decoder_visitor visitor = {scalar, begin_struct, end, begin_array, end};
+static const struct decoder_visitor json_visitor = {json_scalar, begin_struct, end, begin_array,
+                                                    end};
 
 struct decoder_result tree_put_fields(struct writer *writer, const struct record *record,
                                       enum tree_style style, struct buffer *out)
 {
     const struct schema_field *fields = record->schema == NULL ? NULL : record->schema->fields;
-    struct tree tree = {out, style, writer, fields, true, 0, {fields}};
-    return writer_walk(writer, record, &visitor, &tree);
+    struct tree tree; /* Too large to be cleared for each event. */
+    tree.out = out;
+    tree.style = style;
+    tree.writer = writer;
+    tree.fields = fields;
+    tree.is_first = true;
+    tree.depth = 0;
+    tree.open[0] = fields;
+    return writer_walk(writer, record, style == TREE_JSON ? &json_visitor : &visitor, &tree);
 }
 
 bool tree_put_extended(const struct event *event, enum tree_style style, struct buffer *out)

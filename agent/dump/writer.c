@@ -1,5 +1,7 @@
 #include "dump/writer.h"
 
+#include "base/digits.h"
+#include "base/hash.h"
 #include "schema/message.h"
 
 void writer_deinit(struct writer *writer)
@@ -26,6 +28,45 @@ enum decoder_fit writer_add(struct writer *writer, const struct format *format,
     writer->cut_cells = cut_cells;
     format->write(writer, &raw);
     return DECODER_FIT_NONE;
+}
+
+void writer_put_time(struct writer *writer, const struct event *event)
+{
+    enum { LENGTH = TIMESTAMP_TEXT_SIZE - 1, DECIMALS = 7 };
+    int64_t ns = event_time(event);
+    if (ns >= NS_PER_SECOND && ns / NS_PER_SECOND == writer->second) {
+        digits_write(writer->time + LENGTH - 1 - DECIMALS, DECIMALS,
+                     (uint64_t)(ns % NS_PER_SECOND / 100));
+    } else {
+        writer->second = ns / NS_PER_SECOND;
+        timestamp_format(ns, writer->time);
+    }
+    buffer_append(&writer->out, writer->time, LENGTH);
+}
+
+void writer_put_kind(struct writer *writer, const struct record *record, kind_printer *print)
+{
+    const struct event *event = record->event;
+    const struct kind_key key = {
+        print,     record->schema, record->provider, *event->provider, event->keywords,
+        event->id, event->version, event->opcode,    event->level,     event->kind};
+    /* A collision costs only time, so the hash needs no secret. */
+    uint64_t mixed = (uintptr_t)key.schema ^ load_u64le(key.guid.bytes) ^ key.keywords;
+    struct cached_kind *cached =
+        &writer
+             ->kinds[hash_fold(mixed + key.id, UINT64_C(0x9E3779B97F4A7C15)) % WRITER_CACHED_KINDS];
+    struct buffer *out = &writer->out;
+    if (memcmp(&cached->key, &key, sizeof key) == 0) {
+        buffer_append(out, cached->text, cached->length);
+        return;
+    }
+    size_t start = out->length;
+    print(writer, record);
+    if (!out->failed && out->length - start <= sizeof cached->text) {
+        cached->key = key;
+        cached->length = out->length - start;
+        memcpy(cached->text, out->data + start, cached->length);
+    }
 }
 
 struct decoder_result writer_walk(struct writer *writer, const struct record *record,

@@ -2,6 +2,7 @@
 #ifndef DUMP_WRITER_H
 #define DUMP_WRITER_H
 
+#include "base/timestamp.h"
 #include "event/stack_join.h"
 #include "schema/decoder.h"
 
@@ -13,12 +14,31 @@ struct record {
 };
 
 enum {
+    WRITER_CACHED_KINDS = 512,
     WRITER_CACHED_NAMES = 4096,
     WRITER_MAX_CELL_BYTES = 32000,
     WRITER_MAX_EVENT_BYTES = 8 * 1024 * 1024,
 };
 
-/* Ready for use when zeroed, and too large for a stack. It must not outlive the schemas. */
+struct writer;
+
+/* Appends to `out` what a format says of an event's kind. It reads only what is in a kind_key. */
+typedef void kind_printer(struct writer *writer, const struct record *record);
+
+struct kind_key {
+    kind_printer *print;
+    const struct schema *schema;
+    const char *provider;
+    struct guid guid;
+    uint64_t keywords;
+    uint16_t id;
+    uint16_t version;
+    uint8_t opcode;
+    uint8_t level;
+    uint16_t kind; /* As wide as leaves no padding. */
+};
+
+/* Ready for use when zeroed, and too large for a stack. It must not outlive the catalog. */
 struct writer {
     struct buffer out;  /* The caller empties it, and checks it for failure. */
     uint64_t cut_cells; /* Of CSV, at WRITER_MAX_CELL_BYTES. */
@@ -27,6 +47,13 @@ struct writer {
     struct buffer message;
     struct buffer cell;
     struct decoder decoder;
+    int64_t second;                 /* Since 1970; 0 until the first event. */
+    char time[TIMESTAMP_TEXT_SIZE]; /* A time within it. */
+    struct cached_kind {
+        struct kind_key key;
+        size_t length;
+        char text[256];
+    } kinds[WRITER_CACHED_KINDS];
     struct cached_name {
         const struct schema_field *field;
         size_t namesakes;  /* Earlier members of the same struct that have its name. */
@@ -63,6 +90,12 @@ static inline bool writer_has_room(struct writer *writer, const struct buffer *o
     writer->has_overflowed |= out->length > WRITER_MAX_EVENT_BYTES;
     return !writer->has_overflowed;
 }
+
+/* Appends the event's time to `out`. */
+void writer_put_time(struct writer *writer, const struct event *event);
+
+/* Runs `print`, or repeats what it gave for an earlier event of the kind. */
+void writer_put_kind(struct writer *writer, const struct record *record, kind_printer *print);
 
 /* Like decoder_walk, but the record need not have a schema. */
 struct decoder_result writer_walk(struct writer *writer, const struct record *record,

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/arena_testing.h"
 #include "base/mem.h"
 
 enum { ALIGNMENT = 8, MIN_BLOCK_BYTES = 512, MAX_BLOCK_BYTES = 64 * 1024 };
@@ -12,22 +13,37 @@ struct arena_block {
     struct arena_block *next;
 };
 
+static bool is_isolating;
+
+void arena_isolate(bool is_on)
+{
+    is_isolating = is_on;
+}
+
+static char *add_block(struct arena *arena, size_t bytes)
+{
+    struct arena_block *block = mem_zalloc(ALIGNMENT + bytes);
+    if (block == NULL) {
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->bytes += bytes;
+    return (char *)block + ALIGNMENT;
+}
+
 /* Blocks double in size, so that a small arena stays small. */
-static bool add_block(struct arena *arena, size_t size)
+static bool make_room(struct arena *arena, size_t size)
 {
     size_t bytes = arena->bytes < MAX_BLOCK_BYTES ? arena->bytes : MAX_BLOCK_BYTES;
     bytes = bytes < MIN_BLOCK_BYTES ? MIN_BLOCK_BYTES : bytes;
     bytes = bytes < size ? size : bytes;
-    struct arena_block *block = mem_zalloc(ALIGNMENT + bytes);
-    if (block == NULL) {
-        return false;
+    char *room = add_block(arena, bytes);
+    if (room != NULL) {
+        arena->next = room;
+        arena->left = bytes;
     }
-    block->next = arena->blocks;
-    arena->blocks = block;
-    arena->next = (char *)block + ALIGNMENT;
-    arena->left = bytes;
-    arena->bytes += bytes;
-    return true;
+    return room != NULL;
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
@@ -35,8 +51,11 @@ void *arena_alloc(struct arena *arena, size_t size)
     if (size > SIZE_MAX / 4) {
         return NULL;
     }
+    if (is_isolating) {
+        return add_block(arena, size);
+    }
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if ((arena->next == NULL || size > arena->left) && !add_block(arena, size)) {
+    if ((arena->next == NULL || size > arena->left) && !make_room(arena, size)) {
         return NULL;
     }
     void *taken = arena->next;

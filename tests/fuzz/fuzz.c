@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/time.h>
 
+#include "base/arena_testing.h"
 #include "base/mem.h"
 
 enum { MAX_CPU_SECONDS = 10, MAX_SEED_BYTES = 1 << 20 };
@@ -50,6 +51,7 @@ static void allow_cpu_seconds(int seconds)
 bool fuzz_run(const uint8_t *data, size_t size)
 {
     size_t bytes_before = mem_used();
+    arena_isolate(true);
     allow_cpu_seconds(MAX_CPU_SECONDS);
     bool is_accepted = fuzz_one(data, size);
     allow_cpu_seconds(0);

@@ -13,10 +13,15 @@
 
 #define BACKSLASH_HINT "; put text with backslashes in single quotes"
 
+struct weight {
+    size_t nodes;
+    size_t text_bytes;
+};
+
 struct anchor {
     struct node *node;
-    size_t weight; /* Nodes that an alias of it stands for. */
-    size_t height; /* Levels likewise. */
+    struct weight weight; /* What an alias of it stands for, */
+    size_t height;        /* and how many levels. */
 };
 
 struct parser {
@@ -27,18 +32,25 @@ struct parser {
     struct node_source *source;
     struct findings *findings;
     struct map anchors;
-    size_t weight;
+    struct node reached; /* The place of the last node, from which the next is found. */
+    struct weight weight;
     size_t deepest; /* The lowest level reached within the node being read. */
     struct error *err;
 };
 
-static struct node place_of(const struct parser *parser, yaml_mark_t mark)
+static struct node start_of(const struct parser *parser)
 {
-    return (struct node){.file = parser->name,
-                         .source = parser->source,
-                         .line = (uint32_t)mark.line + 1,
-                         .column = (uint32_t)mark.column + 1,
-                         .text = ""};
+    return (struct node){
+        .file = parser->name, .source = parser->source, .line = 1, .column = 1, .text = ""};
+}
+
+static struct node place_of(struct parser *parser, yaml_mark_t mark)
+{
+    excerpt_move_to(&parser->reached, (uint32_t)mark.line + 1, (uint32_t)mark.column + 1);
+    struct node place = parser->reached;
+    place.line = (uint32_t)mark.line + 1;
+    place.column = (uint32_t)mark.column + 1;
+    return place;
 }
 
 /* The slips behind libyaml's words. */
@@ -66,18 +78,19 @@ static const char *hint_for(const char *problem)
     return "";
 }
 
-static bool syntax_error(const struct parser *parser)
+static bool syntax_error(struct parser *parser)
 {
     const yaml_parser_t *yaml = &parser->yaml;
     if (yaml->error == YAML_MEMORY_ERROR) {
         return error_no_memory(parser->err);
     }
     bool lacks_colon = strstr(yaml->problem, "expected ':'") != NULL;
+    parser->reached = start_of(parser);
     struct node place = place_of(parser, lacks_colon ? yaml->context_mark : yaml->problem_mark);
     if (yaml->error == YAML_READER_ERROR) {
         excerpt_move(&place, parser->source->text + yaml->problem_offset);
     }
-    const char *line = excerpt_find_line(parser->source, place.line);
+    const char *line = excerpt_find_line(&place);
     if (line[strspn(line, " ")] == '\t') {
         return node_fail(&place, parser->err, "this line is indented with a tab; use spaces");
     }
@@ -106,14 +119,20 @@ static bool advance(struct parser *parser)
     return yaml_parser_parse(&parser->yaml, &parser->event) != 0 || syntax_error(parser);
 }
 
-static bool account(struct parser *parser, const struct node *place, size_t weight, size_t depth)
+static bool account(struct parser *parser, const struct node *place, struct weight weight,
+                    size_t depth)
 {
-    parser->weight += weight;
+    parser->weight.nodes += weight.nodes;
+    parser->weight.text_bytes += weight.text_bytes;
     parser->deepest = depth > parser->deepest ? depth : parser->deepest;
     if (depth > DOCUMENT_MAX_DEPTH) {
         return node_fail(place, parser->err, "nested deeper than %d levels", DOCUMENT_MAX_DEPTH);
     }
-    return parser->weight <= DOCUMENT_MAX_NODES ||
+    if (parser->weight.text_bytes > DOCUMENT_MAX_TEXT_BYTES) {
+        return node_fail(place, parser->err, "more than %d MiB of text, aliases included",
+                         DOCUMENT_MAX_TEXT_BYTES >> 20);
+    }
+    return parser->weight.nodes <= DOCUMENT_MAX_NODES ||
            node_fail(place, parser->err, "more than %d values, aliases included",
                      DOCUMENT_MAX_NODES);
 }
@@ -133,14 +152,25 @@ static struct node *read_alias(struct parser *parser, size_t depth)
     return ok ? anchor->node : NULL;
 }
 
-/* In double quotes, C:\new holds a line break, which nothing here has a use for. */
+/* In double quotes, C:\new holds a line break, C:\ProgramData and C:\Logs hold rarer ones, and
+ * C:\x64 is C:d. Elsewhere \x stays, since that is how programs write other scripts. */
 static bool check_escapes(const struct node *node, size_t length, struct error *err)
 {
+    static const char message[] =
+        "in double quotes, a backslash and a letter make another character" BACKSLASH_HINT;
     for (size_t i = 0; i < length; i++) {
         if ((unsigned char)node->text[i] < ' ') {
-            return node_fail_at(node, i, err,
-                                "in double quotes, a backslash and a letter make a control "
-                                "character" BACKSLASH_HINT);
+            return node_fail_at(node, i, err, "%s", message);
+        }
+    }
+    const char *start = excerpt_find_in_scalar(node, 0);
+    for (const char *at = start; *at != '"' && *at != '\0'; at++) {
+        bool follows_drive = at - start == 2 && at[-1] == ':';
+        if (*at == '\\' && at[1] != '\0' &&
+            strchr(follows_drive ? "LNP_x" : "LNP_", *++at) != NULL) {
+            struct node place = *node;
+            excerpt_move(&place, at - 1);
+            return node_fail(&place, err, "%s", message);
         }
     }
     return true;
@@ -289,19 +319,21 @@ static struct node *read_node(struct parser *parser, size_t depth)
         return NULL;
     }
     *node = place_of(parser, parser->event.start_mark);
-    size_t weight_before = parser->weight;
+    bool is_scalar = parser->event.type == YAML_SCALAR_EVENT;
+    struct weight own = {1, is_scalar ? parser->event.data.scalar.length : 0};
+    struct weight before = parser->weight;
     size_t deepest_before = parser->deepest;
     const char *name = NULL;
     parser->deepest = 0;
-    bool ok = read_properties(parser, node, &name) && account(parser, node, 1, depth) &&
-              (parser->event.type == YAML_SCALAR_EVENT ? read_scalar(parser, node)
-                                                       : read_collection(parser, node, depth)) &&
+    bool ok = read_properties(parser, node, &name) && account(parser, node, own, depth) &&
+              (is_scalar ? read_scalar(parser, node) : read_collection(parser, node, depth)) &&
               restore_guid(parser, node);
     if (ok && name != NULL) {
-        struct anchor anchor = {node, parser->weight - weight_before, parser->deepest - depth};
-        ok = remember_anchor(parser, name, anchor);
+        struct weight whole = {parser->weight.nodes - before.nodes,
+                               parser->weight.text_bytes - before.text_bytes};
+        ok = remember_anchor(parser, name, (struct anchor){node, whole, parser->deepest - depth});
     }
-    return ok && account(parser, node, 0, deepest_before) ? node : NULL;
+    return ok && account(parser, node, (struct weight){0}, deepest_before) ? node : NULL;
 }
 
 static struct node *read_stream(struct parser *parser)
@@ -310,7 +342,7 @@ static struct node *read_stream(struct parser *parser)
         return NULL;
     }
     if (parser->event.type == YAML_STREAM_END_EVENT) {
-        struct node empty = place_of(parser, (yaml_mark_t){0});
+        struct node empty = start_of(parser);
         empty.kind = NODE_MAP;
         struct node *root = (void *)arena_copy(parser->arena, &empty, sizeof empty);
         return root != NULL || error_no_memory(parser->err) ? root : NULL;
@@ -344,7 +376,7 @@ static bool check_directives(const struct parser *parser)
     const char *text = parser->source->text;
     for (const char *at = strstr(text, "%TAG"); at != NULL; at = strstr(at + 1, "%TAG")) {
         if (at == text || strchr("\n\r\x85\xA8\xA9\xBF", at[-1]) != NULL) { /* A break or BOM. */
-            struct node place = place_of(parser, (yaml_mark_t){0});
+            struct node place = start_of(parser);
             excerpt_move(&place, at);
             return node_fail(&place, parser->err, "tags are not supported");
         }
@@ -375,6 +407,7 @@ static struct node *parse(struct parser *parser, const char *name, const char *t
         return NULL;
     }
     *parser->source = (struct node_source){copy, is_private || has_exporters(copy)};
+    parser->reached = start_of(parser);
     map_init(&parser->anchors, sizeof(struct anchor));
     yaml_parser_set_input_string(&parser->yaml, (const unsigned char *)copy, length);
     struct node *root = check_directives(parser) ? read_within_limit(parser, length) : NULL;

@@ -9,7 +9,9 @@
 enum {
     DOCUMENT_MAX_BYTES = 1024 * 1024,
     DOCUMENT_MAX_DEPTH = 32,
-    DOCUMENT_MAX_NODES = 100000, /* With every alias expanded. */
+    /* These two count with every alias expanded. */
+    DOCUMENT_MAX_NODES = 100000,
+    DOCUMENT_MAX_TEXT_BYTES = 4 * DOCUMENT_MAX_BYTES,
 };
 
 /* The tree lives in `arena`. `name` is what errors call the file. An empty document is an empty

@@ -10,13 +10,15 @@ enum {
     MAX_SHOWN_BYTES = 120,
     MAX_BYTES_BEFORE = 80, /* Of a line that has to be cut, before the caret. */
     MAX_HIDDEN_LINE_BYTES = 1024,
+    REACH_BYTES = 4096, /* How far an error looks to each side, however long the file is. */
 };
 
 static size_t break_length(const char *at)
 {
     static const char *const breaks[] = {"\r\n",     "\n",           "\r",
                                          "\xC2\x85", "\xE2\x80\xA8", "\xE2\x80\xA9"};
-    for (size_t i = 0; i < COUNT_OF(breaks); i++) {
+    bool is_plain = (uint8_t)*at >= ' ' && (uint8_t)*at < 0x80;
+    for (size_t i = 0; !is_plain && i < COUNT_OF(breaks); i++) {
         if (*at == breaks[i][0] && text_starts_with(at, breaks[i])) {
             return strlen(breaks[i]);
         }
@@ -40,40 +42,61 @@ static const char *next_character(const char *at)
 
 static const char *line_end(const char *at)
 {
-    for (;; at++) {
-        at += strcspn(at, "\r\n\xC2\xE2"); /* What a break can start with. */
-        if (*at == '\0' || break_length(at) > 0) {
-            return at;
-        }
-    }
-}
-
-const char *excerpt_find_line(const struct node_source *source, uint32_t line)
-{
-    const char *at = source->text;
-    for (; line > 1 && *at != '\0'; line--) {
-        at = line_end(at);
-        at += break_length(at);
-    }
-    return at;
-}
-
-const char *excerpt_find(const struct node *node)
-{
-    const char *at = excerpt_find_line(node->source, node->line);
-    for (uint32_t column = 1; column < node->column && break_length(at) == 0; column++) {
+    for (const char *start = at;
+         *at != '\0' && break_length(at) == 0 && at - start < REACH_BYTES;) {
         at = next_character(at);
     }
     return at;
 }
 
+static const char *previous_character(const char *text, const char *at)
+{
+    at -= at > text;
+    while (at > text && continues_character(*at)) {
+        at--;
+    }
+    return at;
+}
+
+static const char *line_start(const char *text, const char *at)
+{
+    for (const char *end = at; at > text && end - at < REACH_BYTES;) {
+        const char *before = previous_character(text, at);
+        if (break_length(before) > 0) {
+            break;
+        }
+        at = before;
+    }
+    return at;
+}
+
+const char *excerpt_find_line(const struct node *node)
+{
+    return line_start(node->source->text, excerpt_find(node));
+}
+
+static void step(struct node *node)
+{
+    const char *at = excerpt_find(node);
+    size_t length = break_length(at);
+    node->line += length > 0;
+    node->column = length > 0 ? 1 : node->column + 1;
+    node->offset += (uint32_t)(length > 0 ? length : (size_t)(next_character(at) - at));
+}
+
 void excerpt_move(struct node *node, const char *at)
 {
-    for (const char *next = excerpt_find(node); next < at && *next != '\0';) {
-        size_t length = break_length(next);
-        node->line += length > 0;
-        node->column = length > 0 ? 1 : node->column + 1;
-        next = length > 0 ? next + length : next_character(next);
+    while (excerpt_find(node) < at && *excerpt_find(node) != '\0') {
+        step(node);
+    }
+}
+
+void excerpt_move_to(struct node *node, uint32_t line, uint32_t column)
+{
+    while (*excerpt_find(node) != '\0' &&
+           (node->line < line || (node->line == line && node->column < column &&
+                                  break_length(excerpt_find(node)) == 0))) {
+        step(node);
     }
 }
 
@@ -237,25 +260,34 @@ static void write_excerpt(struct line line, uint32_t number, struct error_place 
 }
 
 /* Text from a web page brings these. Nobody sees one, and YAML may stumble a line later. */
-static void note_no_break_space(const struct node *node, const char *end, struct error *err)
+static void note_no_break_space(const struct node *node, struct line line, struct error *err)
 {
-    const char *start = excerpt_find_line(node->source, node->line - 1);
-    const char *space = strstr(start, "\xC2\xA0");
-    if (space != NULL && space < end) {
-        error_append(err, " (line %" PRIu32 " holds a no-break space, which is not a plain one)",
-                     node->line - (node->line > 1 && space < line_end(start)));
+    const char *text = node->source->text;
+    const char *before = previous_character(text, line.text);
+    const char *start = line_start(text, before - (before > text && before[-1] == '\r'));
+    for (const char *at = start; at < line.text + line.length; at++) {
+        if (text_starts_with(at, "\xC2\xA0")) {
+            bool is_above = at < line.text && break_length(before) > 0;
+            error_append(err,
+                         " (line %" PRIu32 " holds a no-break space, which is not a plain one)",
+                         node->line - is_above);
+            return;
+        }
     }
 }
 
 void excerpt_quote(const struct node *node, struct error *err)
 {
     char room[MAX_HIDDEN_LINE_BYTES];
-    const char *start = excerpt_find_line(node->source, node->line);
-    struct line line = {start, (size_t)(line_end(start) - start),
-                        (size_t)(excerpt_find(node) - start)};
-    note_no_break_space(node, start + line.length, err);
+    const char *start = excerpt_find_line(node);
+    const char *at = excerpt_find(node);
+    struct line line = {start, (size_t)(line_end(at) - start), (size_t)(at - start)};
+    note_no_break_space(node, line, err);
     if (node->source->is_private) {
-        line = hide_values(line, err->message + err->place.prefix_length, room);
+        /* Keys are told from values only by reading a line from its start. */
+        line = line.caret < REACH_BYTES
+                   ? hide_values(line, err->message + err->place.prefix_length, room)
+                   : (struct line){0};
     }
     if (line.length > 0) {
         write_excerpt(line, node->line, &err->place);

@@ -4,14 +4,20 @@
 
 #include "base/node.h"
 
-/* The start of a line, counted from 1 as libyaml counts them, or the end of the text. */
-const char *excerpt_find_line(const struct node_source *source, uint32_t line);
+/* The character at a node's place. */
+static inline const char *excerpt_find(const struct node *node)
+{
+    return node->source->text + node->offset;
+}
 
-/* The character at a node's line and column. */
-const char *excerpt_find(const struct node *node);
+/* The start of the node's line, or a place some KiB before the node if the line is longer. */
+const char *excerpt_find_line(const struct node *node);
 
-/* Moves a node's line and column on to `at`, which points into its source. */
+/* Moves a node's place on to `at`, which points into its source. */
 void excerpt_move(struct node *node, const char *at);
+
+/* The same to a line and column, counted as libyaml does but from 1. */
+void excerpt_move_to(struct node *node, uint32_t line, uint32_t column);
 
 /* Where the byte at `offset` of a scalar's text is written, whatever quotes, escapes and folded
  * lines come before it. */

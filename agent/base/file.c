@@ -167,6 +167,9 @@ bool file_read_all(const char *path, size_t max_bytes, struct buffer *content, s
 static bool decode_utf16(uint8_t *bytes, size_t length, bool big_endian, struct buffer *text,
                          struct error *err)
 {
+    if (length >= 2 && bytes[0] == 0 && bytes[1] == 0) {
+        return error_set(err, ERROR_KIND_USAGE, "this looks like UTF-32; save the file as UTF-8");
+    }
     if (length % 2 != 0) {
         return error_set(err, ERROR_KIND_USAGE, "the UTF-16 text ends inside a character");
     }

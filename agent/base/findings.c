@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* Aliases can repeat one mistake far more often than it is worth meeting. */
+enum { MAX_OFFERED = 10 * FINDINGS_MAX };
+
 static struct error *item(const struct findings *findings, size_t index)
 {
     return (struct error *)(void *)findings->kept.data + index;
@@ -37,7 +40,10 @@ bool findings_keep(struct findings *findings, bool ok, const struct error *err)
     if (ok || findings == NULL || err->kind != ERROR_KIND_USAGE) {
         return ok;
     }
-    findings->offered++;
+    if (++findings->offered > MAX_OFFERED) {
+        findings->is_cut = true;
+        return false;
+    }
     if (err->place.is_sequel) {
         return true;
     }

@@ -13,7 +13,7 @@ struct findings {
     struct buffer kept; /* Of struct error: by file as first met, then by line and column. */
     size_t count;
     size_t offered; /* Repeats included, so it tells whether a stage of loading went wrong. */
-    bool is_cut;    /* There were more than FINDINGS_MAX. */
+    bool is_cut;    /* Work stopped, as there were too many. */
 };
 
 /* Whether work can go on after a step whose result is `ok`. It can after a mistake of the user's,

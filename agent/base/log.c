@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "base/utf.h"
 
 static atomic_int status_width;
 static void (*diversion)(enum log_level level, const char *message);
@@ -37,10 +36,7 @@ PRINTF_LIKE(2, 0) static void write_line(enum log_level level, const char *forma
     (void)vsnprintf(message, sizeof message, format, args);
     text_make_printable(message);
     if (diversion != NULL) {
-        char valid[sizeof message];
-        valid[utf8_repair(valid, sizeof valid - 1, (const uint8_t *)message, strlen(message))] =
-            '\0';
-        diversion(level, valid);
+        diversion(level, message);
         return;
     }
     log_status("");

@@ -12,8 +12,7 @@
 /* Messages cut a long value, but none to less than this. */
 enum { MIN_CUT_BYTES = 40 };
 
-/* How much of `text` stands at `at` as a word of its own. A path may have had its slashes turned.
- */
+/* How much of `text` stands at `at` as a word of its own. A path's slashes may have been turned. */
 static size_t match_value(const char *message, const char *at, const char *text)
 {
     size_t length = 0;
@@ -72,15 +71,6 @@ bool node_wrap(const struct node *node, struct error *err)
     return false;
 }
 
-struct node node_within(const struct node *node, size_t offset)
-{
-    struct node place = *node;
-    if (node->source != NULL && node->written == NULL && node->text[0] != '\0') {
-        excerpt_move(&place, excerpt_find_in_scalar(node, offset));
-    }
-    return place;
-}
-
 bool node_fail_at(const struct node *node, size_t offset, struct error *err, const char *format,
                   ...)
 {
@@ -88,7 +78,10 @@ bool node_fail_at(const struct node *node, size_t offset, struct error *err, con
     va_start(args, format);
     error_setv(err, ERROR_KIND_USAGE, format, args);
     va_end(args);
-    struct node place = node_within(node, offset);
+    struct node place = *node;
+    if (node->source != NULL && node->written == NULL && node->text[0] != '\0') {
+        excerpt_move(&place, excerpt_find_in_scalar(node, offset));
+    }
     return node_wrap(&place, err);
 }
 

@@ -21,6 +21,7 @@ struct node {
     const struct node_source *source; /* NULL for a value from the command line. */
     uint32_t line;                    /* From 1, as is the column. */
     uint32_t column;
+    uint32_t offset;     /* The same place, in bytes of the source's text. */
     const char *text;    /* A scalar's; "" for the other kinds. */
     const char *written; /* If variables were expanded in `text`, what errors show in its stead. */
     enum node_kind kind;
@@ -34,9 +35,6 @@ struct node {
 /* Fills `err` with "FILE:LINE:COLUMN: message" and an excerpt, and returns false. */
 bool node_fail(const struct node *node, struct error *err, const char *format, ...)
     PRINTF_LIKE(3, 4);
-
-/* A copy of a scalar whose place is that of byte `offset` of its text. */
-struct node node_within(const struct node *node, size_t offset);
 
 /* As node_fail, for a mistake at byte `offset` of a scalar's text. */
 bool node_fail_at(const struct node *node, size_t offset, struct error *err, const char *format,

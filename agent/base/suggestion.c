@@ -6,37 +6,58 @@
 #include "base/text.h"
 
 enum {
-    MAX_COMPARED = 96,
+    MAX_COMPARED = 64, /* After a common start. There is a bit for each character. */
+    MAX_SEARCHED = 256,
     PART_DISTANCE = 3, /* Of a name that holds what was typed: near, but no slip of the fingers. */
 };
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-/* Edit distance that ignores case and counts a swap of neighbours as one edit. */
+/* Edit distance that ignores case and counts a swap of neighbours as one edit. This is Hyyro's
+ * bit-vector form of the usual table: `rises` and `falls` hold the differences within a column. */
 static size_t distance_between(const char *a, const char *b)
 {
-    size_t a_length = smaller(strlen(a), MAX_COMPARED);
-    size_t b_length = smaller(strlen(b), MAX_COMPARED);
-    size_t rows[3][MAX_COMPARED + 1] = {{0}};
-    for (size_t i = 0; i <= a_length; i++) {
-        size_t *row = rows[i % 3];
-        const size_t *above = rows[(i + 2) % 3];
-        for (size_t j = 0; j <= b_length; j++) {
-            if (i == 0 || j == 0) {
-                row[j] = i + j;
-                continue;
-            }
-            size_t change = ascii_lower(a[i - 1]) != ascii_lower(b[j - 1]);
-            row[j] = smaller(above[j - 1] + change, smaller(above[j], row[j - 1]) + 1);
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-                row[j] = smaller(row[j], rows[(i + 1) % 3][j - 2] + 1);
-            }
+    for (size_t i = 0; i < MAX_SEARCHED && *a != '\0' && ascii_lower(*a) == ascii_lower(*b); i++) {
+        a++;
+        b++;
+    }
+    size_t a_length = strnlen(a, MAX_COMPARED);
+    size_t b_length = strnlen(b, MAX_COMPARED);
+    if (a_length == 0) {
+        return b_length;
+    }
+    uint64_t places[UINT8_MAX + 1] = {0};
+    for (size_t i = 0; i < a_length; i++) {
+        places[(uint8_t)ascii_lower(a[i])] |= UINT64_C(1) << i;
+    }
+    uint64_t rises = UINT64_MAX;
+    uint64_t falls = 0;
+    uint64_t level = 0; /* The cells that equal their diagonal neighbour. */
+    uint64_t matched = 0;
+    size_t distance = a_length;
+    for (size_t i = 0; i < b_length; i++) {
+        uint64_t matches = places[(uint8_t)ascii_lower(b[i])];
+        uint64_t swaps = (~level & matches) << 1 & matched;
+        level = (((matches & rises) + rises) ^ rises) | matches | falls | swaps;
+        uint64_t grows = falls | ~(level | rises);
+        uint64_t shrinks = level & rises;
+        distance = distance + (grows >> (a_length - 1) & 1) - (shrinks >> (a_length - 1) & 1);
+        grows = grows << 1 | 1;
+        rises = shrinks << 1 | ~(level | grows);
+        falls = level & grows;
+        matched = matches;
+    }
+    return distance;
+}
+
+static bool holds(const char *name, const char *typed)
+{
+    size_t length = strnlen(typed, MAX_SEARCHED);
+    size_t room = strnlen(name, MAX_SEARCHED);
+    for (size_t at = 0; length > PART_DISTANCE && at + length <= room; at++) {
+        if (text_starts_with_nocase(name + at, typed)) {
+            return true;
         }
     }
-    return rows[a_length % 3][b_length];
+    return false;
 }
 
 struct suggestion suggestion_for(const char *typed)
@@ -46,12 +67,13 @@ struct suggestion suggestion_for(const char *typed)
 
 void suggestion_offer(struct suggestion *suggestion, const char *name)
 {
+    if (suggestion->distance == 0) {
+        return;
+    }
     size_t distance = distance_between(suggestion->typed, name);
-    for (const char *part = name; distance > PART_DISTANCE && *part != '\0'; part++) {
-        if (strlen(suggestion->typed) > PART_DISTANCE &&
-            text_starts_with_nocase(part, suggestion->typed)) {
-            distance = PART_DISTANCE;
-        }
+    if (distance > PART_DISTANCE && suggestion->distance > PART_DISTANCE &&
+        holds(name, suggestion->typed)) {
+        distance = PART_DISTANCE;
     }
     if (distance < suggestion->distance) {
         suggestion->distance = distance;

@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* Where any name would be valid, one within so many edits of a known one is still a slip. */
+enum { SUGGESTION_SLIP_DISTANCE = 2 };
+
 struct suggestion {
     const char *typed; /* Borrowed, as is each name offered. */
     const char *best;

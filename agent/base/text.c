@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/utf.h"
+
 int ascii_hex_digit(char c)
 {
     if (ascii_is_digit(c)) {
@@ -42,6 +44,16 @@ bool text_ends_with_nocase(const char *text, const char *suffix)
     size_t length = strlen(text);
     size_t suffix_length = strlen(suffix);
     return length >= suffix_length && text_equal_nocase(text + length - suffix_length, suffix);
+}
+
+char *text_trim(char *text)
+{
+    static const char blanks[] = " \t\r";
+    text += strspn(text, blanks);
+    for (size_t end = strlen(text); end > 0 && strchr(blanks, text[end - 1]) != NULL; end--) {
+        text[end - 1] = '\0';
+    }
+    return text;
 }
 
 static size_t next_character(const char *text, size_t length, size_t at)
@@ -86,6 +98,10 @@ bool text_glob(const char *text, size_t length, const char *pattern, size_t patt
 
 void text_make_printable(char *text)
 {
+    size_t length = strlen(text);
+    for (size_t at = 0; (at += utf8_valid_length((uint8_t *)text + at, length - at)) < length;) {
+        text[at] = '?';
+    }
     for (; *text != '\0'; text++) {
         uint8_t byte = (uint8_t)*text;
         bool is_c1 = byte == 0xC2 && ((uint8_t)text[1] & 0xE0) == 0x80;

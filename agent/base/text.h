@@ -35,10 +35,14 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_starts_with_nocase(const char *text, const char *prefix);
 bool text_ends_with_nocase(const char *text, const char *suffix);
 
+/* Cuts spaces, tabs and carriage returns from both ends, in place, and returns the new start. */
+char *text_trim(char *text);
+
 /* Matches UTF-8 text against a pattern with `*` and `?`, ignoring case. */
 bool text_glob(const char *text, size_t length, const char *pattern, size_t pattern_length);
 
-/* Replaces control characters by '?', so that the text cannot steer a terminal or forge a line. */
+/* Replaces control characters and bytes that are not UTF-8 by '?', so that the text cannot steer a
+ * terminal or forge a line. */
 void text_make_printable(char *text);
 
 #endif

@@ -46,8 +46,7 @@ static bool is_wordy(const char *text, size_t length)
 bool labels_is_plain_text(const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
-        if (!ascii_is_letter(text[i]) && !ascii_is_digit(text[i]) &&
-            strchr("._-", text[i]) == NULL) {
+        if (!ascii_is_word(text[i]) && text[i] != '.' && text[i] != '-') {
             return false;
         }
     }

@@ -7,7 +7,7 @@
 #include "draft/quoting.h"
 
 enum { MAX_LABEL_SETS = 100, MAX_ALIAS_BYTES = 20 };
-enum { LEVEL_WARNING = 3, LEVEL_VERBOSE = 5, TYPO_DISTANCE = 2 };
+enum { LEVEL_WARNING = 3, LEVEL_VERBOSE = 5 };
 
 struct maker {
     struct outline *outline;
@@ -41,7 +41,7 @@ static bool is_known_by_name(const struct survey *survey, const struct survey_pr
     struct suggestion nearest = suggestion_for(provider->name);
     catalog_suggest_provider(survey->builtin, &nearest);
     guid = catalog_guid_from_name(provider->name);
-    return guid_equal(&guid, &provider->guid) && nearest.distance > TYPO_DISTANCE &&
+    return guid_equal(&guid, &provider->guid) && nearest.distance > SUGGESTION_SLIP_DISTANCE &&
            ascii_is_letter(provider->name[0]) && quoting_can_keep(provider->name) &&
            strchr(provider->name, '/') == NULL &&
            strspn(provider->name, "-0123456789abcdefABCDEF") < strlen("00112233") &&

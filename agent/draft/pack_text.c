@@ -27,7 +27,7 @@ static const char *quote_for(const struct survey_field *field)
     bool is_plain = !ascii_is_digit(name[0]) && strcmp(name, "null") != 0 &&
                     strcmp(name, "true") != 0 && strcmp(name, "false") != 0;
     for (const char *c = name; is_plain && *c != '\0'; c++) {
-        is_plain = ascii_is_letter(*c) || ascii_is_digit(*c) || *c == '_';
+        is_plain = ascii_is_word(*c);
     }
     return is_plain ? "" : "`";
 }

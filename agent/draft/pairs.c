@@ -132,8 +132,7 @@ static int trust(const struct pair_key *key)
     return key->varies ? 2 + labels_is_identity(key->fields[START]) : 0;
 }
 
-/* The activity id is the provider's own word, so it stands unless another key joins twice as many.
- */
+/* The activity id is the provider's own word. It stands unless another key joins twice as many. */
 static const struct pair_key *best_key(const struct pair *pair)
 {
     const struct pair_key *best = &pair->keys[0];

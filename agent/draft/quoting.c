@@ -42,7 +42,7 @@ static bool can_be_plain(const char *text)
     static const char *const special[] = {"true", "false", "null", "yes", "no", "on", "off"};
     bool ok = ascii_is_letter(text[0]) && text[strlen(text) - 1] != ' ';
     for (const char *c = text; ok && *c != '\0'; c++) {
-        ok = ascii_is_letter(*c) || ascii_is_digit(*c) || strchr(" _-./()*", *c) != NULL;
+        ok = ascii_is_word(*c) || strchr(" -./()*", *c) != NULL;
     }
     for (size_t i = 0; ok && i < COUNT_OF(special); i++) {
         ok = !text_equal_nocase(text, special[i]);

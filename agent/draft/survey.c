@@ -314,10 +314,7 @@ bool survey_visit_events(struct survey *survey, const struct feed *feed,
             feed_show_progress(&again);
         }
     }
-    if (again.has_failed) {
-        *err = again.failure;
-        ok = false;
-    }
+    ok = ok && feed_check(&again, err);
     feed_close(&again);
     return ok && (!survey->has_failed || error_no_memory(err));
 }

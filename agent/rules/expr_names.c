@@ -195,8 +195,8 @@ static struct expr *read_param(struct parser *parser)
     if (!take_name(parser, &word)) {
         return NULL;
     }
-    struct node place = node_within(parser->node, word.offset);
-    const struct param *param = pack_find_param(parser->rule->pack, word.name, &place, parser->err);
+    const struct param *param =
+        pack_find_param(parser->rule->pack, word.name, parser->node, word.offset, parser->err);
     if (param == NULL) {
         return parser_go_on(parser);
     }

@@ -1,7 +1,6 @@
 /* expr_parse.c: the grammar of expressions. */
 #include <string.h>
 
-#include "base/findings.h"
 #include "base/utf.h"
 #include "rules/expr_parser.h"
 
@@ -65,15 +64,15 @@ static const char *hint_for(const struct parser *parser)
 struct expr *parser_unexpected(const struct parser *parser, const char *wanted)
 {
     const struct token *token = &parser->token;
-    struct node place = node_within(parser->node, parser->offset);
     if (token->kind == TOKEN_INVALID) {
-        node_fail(&place, parser->err, "%s", token->problem);
+        node_fail_at(parser->node, parser->offset, parser->err, "%s", token->problem);
     } else if (token->kind == TOKEN_END) {
-        node_fail(&place, parser->err, "expected %s, but the expression ends%s", wanted,
-                  hint_for(parser));
+        node_fail_at(parser->node, parser->offset, parser->err,
+                     "expected %s, but the expression ends%s", wanted, hint_for(parser));
     } else {
-        node_fail(&place, parser->err, "expected %s, found '%.*s'%s", wanted,
-                  (int)utf8_cut(token->start, token->length, 40), token->start, hint_for(parser));
+        node_fail_at(parser->node, parser->offset, parser->err, "expected %s, found '%.*s'%s",
+                     wanted, (int)utf8_cut(token->start, token->length, 40), token->start,
+                     hint_for(parser));
     }
     return NULL;
 }
@@ -87,8 +86,12 @@ static struct expr *too_deep(const struct parser *parser)
 
 struct expr *parser_make(struct parser *parser, struct expr model, size_t count)
 {
-    struct expr *expr =
-        loader_alloc(parser->loader, 1, sizeof *expr + count * sizeof(struct expr *));
+    struct loader *loader = parser->loader;
+    if (!loader_has_room(loader, parser->node, loader->term_count++, LOADER_MAX_TERMS,
+                         "terms in their expressions")) {
+        return NULL;
+    }
+    struct expr *expr = loader_alloc(loader, 1, sizeof *expr + count * sizeof(struct expr *));
     if (expr != NULL) {
         *expr = model;
         expr->node = parser->node;
@@ -107,9 +110,8 @@ struct expr *parser_make_constant(struct parser *parser, size_t offset, struct v
 
 struct expr *parser_go_on(struct parser *parser)
 {
-    struct expr *expr = findings_keep(parser->loader->set->findings, false, parser->err)
-                            ? parser_make_constant(parser, 0, value_null())
-                            : NULL;
+    struct expr *expr =
+        loader_keep(parser->loader, false) ? parser_make_constant(parser, 0, value_null()) : NULL;
     if (expr != NULL) {
         expr->is_refused = true;
     }

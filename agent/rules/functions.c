@@ -67,9 +67,14 @@ static struct value run_ext(const struct call *call)
     return slice(name, start > 0 ? start : name.length, name.length);
 }
 
+/* Matching can take the product of both lengths, and an event may bring the pattern too. */
 static struct value run_glob(const struct call *call)
 {
+    enum { MAX_PATTERN_BYTES = 512 };
     const struct value *args = call->args;
+    if (args[1].length > MAX_PATTERN_BYTES) {
+        return value_null();
+    }
     return value_bool(text_glob(args[0].text, args[0].length, args[1].text, args[1].length));
 }
 

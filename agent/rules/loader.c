@@ -26,7 +26,7 @@ bool loader_check_name(struct loader *loader, const struct node *name)
 {
     bool ok = ascii_is_letter(name->text[0]) && strlen(name->text) <= MAX_NAME_BYTES;
     for (const char *c = name->text; ok && *c != '\0'; c++) {
-        ok = ascii_is_letter(*c) || ascii_is_digit(*c) || *c == '_';
+        ok = ascii_is_word(*c);
     }
     return ok || node_fail(name, loader->err,
                            "'%.80s' is not a name: use up to %d letters, digits and underscores, "
@@ -38,7 +38,7 @@ bool loader_check_dotted_name(struct loader *loader, const struct node *name)
 {
     bool ok = ascii_is_letter(name->text[0]) && strlen(name->text) <= METRIC_MAX_NAME_BYTES;
     for (const char *c = name->text; ok && *c != '\0'; c++) {
-        ok = ascii_is_letter(*c) || ascii_is_digit(*c) || strchr("_./-", *c) != NULL;
+        ok = ascii_is_word(*c) || strchr("./-", *c) != NULL;
     }
     return ok || node_fail(name, loader->err,
                            "'%.80s' is not a metric, log or label name: use up to %d letters, "
@@ -48,7 +48,15 @@ bool loader_check_dotted_name(struct loader *loader, const struct node *name)
 
 bool loader_keep(struct loader *loader, bool ok)
 {
-    return findings_keep(loader->set->findings, ok, loader->err);
+    return findings_keep(loader->set->findings, ok, loader->err) && !loader->is_too_large;
+}
+
+bool loader_has_room(struct loader *loader, const struct node *place, size_t count, size_t max,
+                     const char *what)
+{
+    loader->is_too_large |= count >= max;
+    return count < max ||
+           node_fail(place, loader->err, "the packs have more than %zu %s", max, what);
 }
 
 size_t loader_count_mistakes(const struct loader *loader)

@@ -7,12 +7,22 @@
 #include "rules/program.h"
 #include "rules/ruleset.h"
 
+/* Of all packs together. They keep loading quick, whatever aliases and ranges multiply. */
+enum {
+    LOADER_MAX_PROVIDERS = 1024,
+    LOADER_MAX_TABLES = 1024,
+    LOADER_MAX_SELECTORS = 8192,
+    LOADER_MAX_TERMS = 200000,
+};
+
 struct loader {
     struct ruleset *set;
     const struct ruleset_request *request;
     struct catalog *catalog;
     struct error *err;
-    const struct node *first_excess;   /* The first rule beyond the limit. */
+    size_t selector_count;
+    size_t term_count;
+    bool is_too_large;                 /* A total is past its limit, which ends all loading. */
     bool lacks_pack;                   /* One that was asked for could not be opened. */
     const struct pack *first_built_in; /* All packs before it come from files. */
     const struct pack *reader;         /* The one whose rules are being compiled. */
@@ -37,6 +47,10 @@ bool loader_check_dotted_name(struct loader *loader, const struct node *name);
 /* Whether loading goes on after a step whose result is `ok`; see findings_keep. */
 bool loader_keep(struct loader *loader, bool ok);
 size_t loader_count_mistakes(const struct loader *loader);
+
+/* Whether the packs, which have `count` of `what`, may have another. */
+bool loader_has_room(struct loader *loader, const struct node *place, size_t count, size_t max,
+                     const char *what);
 
 /* As findings_check_map. A key that is a slip for another is then read as that one, so that no
  * further mistake follows from its absence. */
@@ -79,8 +93,10 @@ bool loader_link(struct loader *loader);
 /* pack_constants.c */
 bool pack_read_params(struct loader *loader, struct pack *pack, const struct node *overrides);
 bool pack_read_maps(struct loader *loader, struct pack *pack);
-const struct param *pack_find_param(const struct pack *pack, const char *name,
-                                    const struct node *place, struct error *err);
+
+/* Blames byte `offset` of `place` if there is none. */
+struct param *pack_find_param(const struct pack *pack, const char *name, const struct node *place,
+                              size_t offset, struct error *err);
 
 /* The value of a key that takes a literal or `param.x`. `*value` is NULL if it is absent. */
 bool pack_literal(struct loader *loader, const struct pack *pack, const struct node *map,

@@ -26,25 +26,21 @@ static bool read_literal(struct loader *loader, const struct node *node, struct 
     return true;
 }
 
-static struct param *find_param(const struct pack *pack, const char *name, const struct node *place,
-                                struct error *err)
+struct param *pack_find_param(const struct pack *pack, const char *name, const struct node *place,
+                              size_t offset, struct error *err)
 {
-    struct suggestion nearest = suggestion_for(name);
     for (size_t i = 0; i < pack->param_count; i++) {
         if (text_equal_nocase(pack->params[i].name, name)) {
             return &pack->params[i];
         }
+    }
+    struct suggestion nearest = suggestion_for(name);
+    for (size_t i = 0; i < pack->param_count; i++) {
         suggestion_offer(&nearest, pack->params[i].name);
     }
-    node_fail(place, err, "pack %s has no param '%.80s'", pack->name, name);
+    node_fail_at(place, offset, err, "pack %s has no param '%.80s'", pack->name, name);
     suggestion_append(&nearest, err);
     return NULL;
-}
-
-const struct param *pack_find_param(const struct pack *pack, const char *name,
-                                    const struct node *place, struct error *err)
-{
-    return find_param(pack, name, place, err);
 }
 
 /* Reads a value of the type that the param's default has. */
@@ -151,7 +147,8 @@ static bool apply_setting(struct loader *loader, struct pack *pack, const char *
     const char *name = setting + length + 1;
     const char *equals = strchr(name, '=');
     const struct node *place = make_setting(loader, name, (size_t)(equals - name));
-    struct param *param = place == NULL ? NULL : find_param(pack, place->text, place, loader->err);
+    struct param *param =
+        place == NULL ? NULL : pack_find_param(pack, place->text, place, 0, loader->err);
     if (param == NULL) {
         return false;
     }
@@ -176,7 +173,7 @@ bool pack_read_params(struct loader *loader, struct pack *pack, const struct nod
     }
     for (size_t i = 0; ok && overrides != NULL && i < overrides->count; i++) {
         const struct node *name = overrides->keys[i];
-        struct param *param = find_param(pack, name->text, name, loader->err);
+        struct param *param = pack_find_param(pack, name->text, name, 0, loader->err);
         ok = loader_keep(loader,
                          param != NULL && override(loader, pack, param, overrides->items[i]));
     }
@@ -192,7 +189,7 @@ bool pack_literal(struct loader *loader, const struct pack *pack, const struct n
     const struct node *node = node_get(map, key);
     if (node != NULL && text_starts_with(node->text, "param.")) {
         const struct param *param =
-            find_param(pack, node->text + strlen("param."), node, loader->err);
+            pack_find_param(pack, node->text + strlen("param."), node, 0, loader->err);
         if (param == NULL) {
             return false;
         }

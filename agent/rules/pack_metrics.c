@@ -182,6 +182,17 @@ static struct metric_def *conflict(struct loader *loader, const struct metric_de
     return NULL;
 }
 
+/* Quick, where the exact test is not: names clash only if one starts with the other's family. */
+static bool may_clash(const char *a, const char *b)
+{
+    size_t common = 0;
+    while (a[common] != '\0' && a[common] == b[common]) {
+        common++;
+    }
+    return text_ends_with_nocase("_total", a + common) ||
+           text_ends_with_nocase("_total", b + common);
+}
+
 /* Finds the metric that an entry adds to, or defines it. */
 static struct metric_def *settle(struct loader *loader, struct metric_def *draft)
 {
@@ -198,7 +209,8 @@ static struct metric_def *settle(struct loader *loader, struct metric_def *draft
             const char *what = difference(other, draft);
             return what == NULL ? other : conflict(loader, draft, other, what);
         }
-        if (prometheus_names_clash(&draft->options.info, &other->options.info)) {
+        if (may_clash(name, other->prometheus_name) &&
+            prometheus_names_clash(&draft->options.info, &other->options.info)) {
             return conflict(loader, draft, other, "Prometheus name");
         }
     }

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "rules/loader.h"
 
-enum { TYPO_DISTANCE = 2 };
-
 /* A name that no schema knows may still be a TraceLogging or EventSource provider's, whose GUID
  * is a hash of it, unless it looks like a slip. */
 static bool resolve(struct loader *loader, const struct node *node, struct provider *provider)
@@ -20,7 +18,8 @@ static bool resolve(struct loader *loader, const struct node *node, struct provi
     }
     struct suggestion nearest = suggestion_for(provider->name);
     catalog_suggest_provider(loader->catalog, &nearest);
-    if (nearest.distance <= TYPO_DISTANCE || text_starts_with_nocase(provider->name, "kernel/")) {
+    if (nearest.distance <= SUGGESTION_SLIP_DISTANCE ||
+        text_starts_with_nocase(provider->name, "kernel/")) {
         node_fail(node, loader->err, "unknown provider '%.80s'", provider->name);
         return suggestion_append(&nearest, loader->err);
     }
@@ -102,6 +101,10 @@ bool pack_read_providers(struct loader *loader, struct pack *pack)
         struct provider *provider = &pack->providers[i];
         provider->alias = section->keys[i]->text;
         provider->index = loader->set->provider_count++;
+        if (!loader_has_room(loader, section->keys[i], provider->index, LOADER_MAX_PROVIDERS,
+                             "providers")) {
+            return false;
+        }
         for (size_t j = 0; j < COUNT_OF(reserved); j++) {
             if (strcmp(provider->alias, reserved[j]) == 0) {
                 return node_fail(section->keys[i], loader->err,

@@ -44,7 +44,10 @@ bool pack_declare_tables(struct loader *loader, struct pack *pack)
     bool ok = loader_check_section(loader, section, &count);
     for (size_t i = 0; ok && i < count; i++) {
         const struct node *name = section->keys[i];
-        struct table_def *table = loader_alloc(loader, 1, sizeof *table);
+        struct table_def *table =
+            loader_has_room(loader, name, set->table_count, LOADER_MAX_TABLES, "tables")
+                ? loader_alloc(loader, 1, sizeof *table)
+                : NULL;
         if (table == NULL) {
             return false;
         }

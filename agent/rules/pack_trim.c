@@ -2,9 +2,10 @@
 #include "base/text.h"
 #include "rules/loader.h"
 
+/* A longer list is refused, but only after the rules have been read. */
 static bool lists(const struct node *names, const char *name)
 {
-    for (size_t i = 0; i < node_list_count(names); i++) {
+    for (size_t i = 0; i < node_list_count(names) && i < PACK_MAX_DEFINITIONS; i++) {
         if (text_equal_nocase(node_list_item(names, i)->text, name)) {
             return true;
         }

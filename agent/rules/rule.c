@@ -30,11 +30,7 @@ struct rule *rule_create(struct loader *loader, struct pack *pack, const struct 
                          enum action action, const char *kind, const char *name)
 {
     struct ruleset *set = loader->set;
-    if (set->rule_count == RULESET_MAX_RULES) {
-        /* Always at one place, so that it is one mistake however many rules follow. */
-        loader->first_excess = loader->first_excess == NULL ? node : loader->first_excess;
-        node_fail(loader->first_excess, loader->err, "more than %d rules and steps",
-                  RULESET_MAX_RULES);
+    if (!loader_has_room(loader, node, set->rule_count, RULESET_MAX_RULES, "rules and steps")) {
         return NULL;
     }
     const struct ledger *ledger = find_ledger(loader, pack, kind, name);

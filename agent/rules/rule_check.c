@@ -6,6 +6,10 @@
 #include "rules/rule_names.h"
 #include "rules/types.h"
 
+/* Each term is typed for each schema that its rule selects, in as many rounds as it takes a type
+ * to pass through all tables. A step is a term, or a schema that is looked at. */
+enum { MAX_STEPS = 20000000, STEPS_PER_SELECTOR = 100 };
+
 struct check {
     struct typing typing;
     const struct catalog *catalog;
@@ -190,9 +194,20 @@ static bool check_schema(struct check *check, const struct schema *schema)
     return check_expressions(check);
 }
 
+static bool spend(struct check *check, size_t steps)
+{
+    check->typing.steps += steps;
+    return check->typing.steps <= MAX_STEPS ||
+           node_fail(check->from->node, check->typing.err,
+                     "the rules take more than %d million steps to check; select fewer events, or "
+                     "shorten their expressions",
+                     MAX_STEPS / 1000000);
+}
+
 static void visit_for_types(void *context, const struct schema *schema)
 {
     struct check *check = context;
+    check->ok = check->ok && spend(check, 1);
     if (check->ok && selector_has_schema(check->from, schema)) {
         check->schema_count++;
         check->ok = check_schema(check, schema);
@@ -206,10 +221,11 @@ static bool check_types(struct check *check, const struct selector *from)
     check->from = from;
     check->typing.source = from->kind;
     check->schema_count = 0;
+    check->ok = spend(check, STEPS_PER_SELECTOR);
     if (cells == NULL) {
         catalog_visit_schemas(check->catalog, &from->provider->guid, visit_for_types, check);
     }
-    if (check->schema_count > 0) {
+    if (!check->ok || check->schema_count > 0) {
         return check->ok;
     }
     check->schema = NULL;
@@ -230,9 +246,10 @@ bool rule_check_all(struct ruleset *set, const struct catalog *catalog, struct e
                           .ok = true,
                           .changed = true};
     uint32_t unknown[RULESET_MAX_RULES] = {0};
+    bool warned[LOADER_MAX_PROVIDERS] = {false};
     for (const struct rule *rule = set->rules; check.ok && rule != NULL; rule = rule->next) {
-        check.ok = rule->is_broken ||
-                   rule_names_check(rule, catalog, set->findings, &unknown[rule->index], err);
+        check.ok = rule->is_broken || rule_names_check(rule, catalog, set->findings,
+                                                       &unknown[rule->index], warned, err);
     }
     /* A type only ever widens, and at most three times, so this ends. */
     while (check.ok && check.changed) {

@@ -107,25 +107,14 @@ static bool is_worth_a_warning(const struct search *search)
     return from->kind == SELECT_IDS && (search->rule->field_count > 0 || is_doubtful);
 }
 
-static bool is_last_to_warn(const struct search *search)
-{
-    for (const struct rule *rule = search->rule->next; rule != NULL; rule = rule->next) {
-        struct search later = {.rule = rule, .catalog = search->catalog};
-        if (!rule->is_broken && rule->pack == search->rule->pack && !search_sources(&later) &&
-            later.from->provider == search->from->provider && is_worth_a_warning(&later)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* A provider with no schema at all gets one warning, however many rules read it. */
-static void warn_of_no_schema(const struct search *search)
+static void warn_of_no_schema(const struct search *search, bool *warned)
 {
     const struct selector *from = search->from;
-    if (!is_worth_a_warning(search) || (!search->has_events && !is_last_to_warn(search))) {
+    if (!is_worth_a_warning(search) || warned[from->provider->index]) {
         return;
     }
+    warned[from->provider->index] = !search->has_events;
     struct error note;
     if (search->has_events) {
         node_fail(from->node, &note, "no schema is known for event %d of %s, so this rule is",
@@ -168,12 +157,12 @@ static bool fail_unknown(struct search search, const struct expr *field, struct 
 }
 
 bool rule_names_check(const struct rule *rule, const struct catalog *catalog,
-                      struct findings *findings, uint32_t *unknown, struct error *err)
+                      struct findings *findings, uint32_t *unknown, bool *warned, struct error *err)
 {
     struct search search = {.rule = rule, .catalog = catalog};
     *unknown = 0;
     if (!search_sources(&search)) {
-        warn_of_no_schema(&search);
+        warn_of_no_schema(&search, warned);
         return true;
     }
     search_pack(&search);

@@ -6,9 +6,11 @@
 #include "rules/program.h"
 #include "schema/catalog.h"
 
-/* `*unknown` gets a bit for each of the rule's fields that has been kept as a finding. */
+/* `*unknown` gets a bit for each of the rule's fields that has been kept as a finding. `warned`
+ * notes, by index, the providers that have had their one warning of no schema. */
 bool rule_names_check(const struct rule *rule, const struct catalog *catalog,
-                      struct findings *findings, uint32_t *unknown, struct error *err);
+                      struct findings *findings, uint32_t *unknown, bool *warned,
+                      struct error *err);
 
 /* The variables or columns that serve as a selector's fields; NULL if it selects events. */
 static inline const struct slots *selector_cells(const struct selector *from)

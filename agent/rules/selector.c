@@ -18,6 +18,10 @@ static bool add(struct loader *loader, struct rule *rule, struct selector draft)
     if (count == RULE_MAX_SELECTORS) {
         return node_fail(draft.node, loader->err, "more than %d selectors", RULE_MAX_SELECTORS);
     }
+    if (!loader_has_room(loader, draft.node, loader->selector_count++, LOADER_MAX_SELECTORS,
+                         "selectors")) {
+        return false;
+    }
     struct selector *selector = loader_alloc(loader, 1, sizeof *selector);
     if (selector == NULL) {
         return false;
@@ -85,15 +89,6 @@ static bool read_ids(struct loader *loader, const char *text, struct selector *s
            catalog_load_installed(loader->catalog, &provider->guid, loader->err);
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " ");
-    for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--) {
-        text[length - 1] = '\0';
-    }
-    return text;
-}
-
 static bool read_events(struct loader *loader, struct rule *rule, const struct node *node,
                         const char *alias, char *choices)
 {
@@ -109,7 +104,7 @@ static bool read_events(struct loader *loader, struct rule *rule, const struct n
         if (next != NULL) {
             *next++ = '\0';
         }
-        choice = trim(choice);
+        choice = text_trim(choice);
         struct selector selector = {.kind = SELECT_IDS, .node = node, .provider = provider};
         if (*choice == '\0' || ascii_is_digit(*choice)) {
             ok = read_ids(loader, choice, &selector);
@@ -165,11 +160,11 @@ static bool read_selector(struct loader *loader, struct rule *rule, const struct
                          node->text);
     }
     *rest++ = '\0';
-    alias = trim(alias);
+    alias = text_trim(alias);
     for (unsigned i = 0; i < COUNT_OF(states); i++) {
         if (strcmp(alias, states[i]) == 0) {
             struct selector selector = {.kind = SELECT_STOPPED_SPANS + i, .node = node};
-            return read_state(loader, rule, selector, trim(rest));
+            return read_state(loader, rule, selector, text_trim(rest));
         }
     }
     return read_events(loader, rule, node, alias, rest);

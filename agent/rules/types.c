@@ -217,6 +217,7 @@ static bool type_of_operation(const struct typing *typing, struct expr *expr, co
 
 bool type_of_expr(struct typing *typing, struct expr *expr, enum type *type)
 {
+    typing->steps++;
     if (expr->kind == EXPR_LIST && !expr->is_refused) {
         return EXPR_FAIL(expr, typing->err, "a list can only follow 'in' or be glob's patterns");
     }

@@ -10,6 +10,7 @@ struct typing {
     enum selector_kind source;
     bool is_loading;            /* Otherwise the rules are in use, and must not change. */
     const struct expr *missing; /* What made the last result TYPE_MISSING. */
+    size_t steps;               /* Counts the terms that have been typed. */
     struct error *err;
 };
 

@@ -25,6 +25,10 @@ static const struct file_case {
     {"a duplicate", BYTES("k: 1\nk: 2"), "d.yaml:2:1: duplicate key 'k' (also on line 1)"},
     {"a Windows path", BYTES("k: \"C:\\data\""), "put text with backslashes in single quotes"},
     {"a path that passes for escapes", BYTES("k: \"C:\\new\""), "in single quotes"},
+    {"a path with a rare line break", BYTES("k: \"C:\\ProgramData\""), "1:7: in double quotes"},
+    {"a path with a hex escape", BYTES("k: \"C:\\x64\""), "1:7: in double quotes"},
+    {"escapes as programs write them", BYTES("p: \"C:\\\\Logs\\xE9\"\nk: \"\\xE9\""), NULL},
+    {"UTF-32", BYTES("\xFF\xFE\0\0k\0\0\0"), "d.yaml: this looks like UTF-32"},
     {"two colons", BYTES("k: b: c"), "d.yaml:1:5: a second ': ' in one value"},
     {"no space after a colon", BYTES("a: 1\nk:2\nb: 3"), "d.yaml:2:1: expected 'key: value'"},
     {"a backtick", BYTES("k: `a b`"), "d.yaml:1:4: a value that starts with this character"},
@@ -85,12 +89,26 @@ static void refuses_a_large_file(void **state)
     buffer_deinit(&text);
 }
 
+static void refuses_text_that_aliases_multiply(void **state)
+{
+    (void)state;
+    struct arena arena = {0};
+    struct buffer text = {0};
+    struct error err;
+    buffer_printf(&text, "a: &a '%50000s'\nb: &b " TEN("*a") "c: " TEN("*b"), "");
+    assert_null(document_parse(&arena, "d", text.data, text.length, &err));
+    assert_string_equal(err.message, "d:3:26: more than 4 MiB of text, aliases included");
+    buffer_deinit(&text);
+    arena_deinit(&arena);
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
         UNIT_ROWS(reads_files_as_people_save_them, file_cases),
         UNIT_TEST(a_guid_in_braces_is_text),
         UNIT_TEST(refuses_a_large_file),
+        UNIT_TEST(refuses_text_that_aliases_multiply),
     };
     return UNIT_RUN(tests);
 }

@@ -1,4 +1,5 @@
 #include "base/hash.h"
+#include "base/map.h"
 #include "support/unit.h"
 
 enum { PLACES = 4096, KEYS = 4096, MAX_LENGTH = 50 };
@@ -35,11 +36,41 @@ static void zeros_hide_neither_the_length_nor_the_key(void **state)
     }
 }
 
+/* How many chains a map has, once it holds keys that all share a place under `key`. */
+static size_t count_chains(struct map *map)
+{
+    enum { CHOSEN = 256 };
+    for (uint64_t pid = 0; map->count < CHOSEN; pid += 4) {
+        if (hash_quickly(&key, &pid, sizeof pid) % CHOSEN == 0) {
+            assert_non_null(map_insert(map, &pid, sizeof pid));
+        }
+    }
+    size_t chains = 0;
+    for (size_t i = 0; i < map->bucket_count; i++) {
+        chains += map->buckets[i] != NULL;
+    }
+    map_deinit(map);
+    return chains;
+}
+
+/* At random, 256 keys in as many places make 162 chains, give or take 5. */
+static void keys_chosen_to_collide_need_the_key_of_the_process(void **state)
+{
+    (void)state;
+    struct map map;
+    map_init(&map, 0);
+    map.key = key;
+    assert_int_equal(count_chains(&map), 1);
+    map_init(&map, 0);
+    assert_in_range(count_chains(&map), 128, 256);
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
         UNIT_TEST(spreads_keys_that_differ_in_two_bytes),
         UNIT_TEST(zeros_hide_neither_the_length_nor_the_key),
+        UNIT_TEST(keys_chosen_to_collide_need_the_key_of_the_process),
     };
     return UNIT_RUN(tests);
 }

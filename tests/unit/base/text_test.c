@@ -132,12 +132,35 @@ static void suggests_the_nearest_name(void **state)
     unit_assert_contains(err.message, "HttpService");
 }
 
+static const struct distance_case {
+    const char *typed;
+    const char *name;
+    size_t distance;
+} distance_cases[] = {
+    {"kitten", "sitting", 3},
+    {"Sunday", "saturday", 3},
+    {"ab", "BA", 1},
+    {"ca", "abc", 3},
+    {"", "abc", 3},
+    {"abc", "", 3},
+    {"mertics", "Metrics", 1},
+    {"intention", "execution", 5},
+};
+
+static void counts_edits(void **state)
+{
+    const struct distance_case *row = *state;
+    struct suggestion nearest = suggestion_for(row->typed);
+    suggestion_offer(&nearest, row->name);
+    assert_int_equal(nearest.distance, row->distance);
+}
+
 static void keeps_text_from_steering_terminals_and_json(void **state)
 {
     (void)state;
-    char text[] = "a\x1B[0m\n\xC2\x9B\xC3\xA9";
+    char text[] = "a\x1B[0m\n\xC2\x9B\xC3\xA9\xC3";
     text_make_printable(text);
-    assert_string_equal(text, "a?[0m??\?\xC3\xA9");
+    assert_string_equal(text, "a?[0m??\?\xC3\xA9?");
 
     struct buffer json = {0};
     json_append_string(&json, "\"\\\n\xC3\xA9");
@@ -153,6 +176,7 @@ int main(void)
         UNIT_ROWS(formats_times, time_cases),
         UNIT_TEST(reads_guids_as_people_write_them),
         UNIT_TEST(suggests_the_nearest_name),
+        UNIT_ROWS(counts_edits, distance_cases),
         UNIT_TEST(keeps_text_from_steering_terminals_and_json),
     };
     return UNIT_RUN(tests);

@@ -2,6 +2,9 @@
 
 #include "rig.h"
 
+#define EIGHT(text) text text text text text text text text
+#define STARS_512 EIGHT(EIGHT("********"))
+
 #define PACK_HEAD                                                                    \
     "params: {slow: 2s, name: x, on: true, ids: [1, 7], exe: ['*.exe'], none: []}\n" \
     "maps: {word: {1: one, 7: seven}, share: {1: 0.5, 7: 3}}\n"                      \
@@ -65,6 +68,8 @@ static const struct value_case {
     {"glob(S, 'c:\\*\\?PP.*')", "true"},
     {"glob(S, ['*.dll', '*.exe'])", "true"},
     {"glob(S, ['*.ex', 'Dir*'])", "false"},
+    {"glob(S, '" STARS_512 "')", "true"},
+    {"glob(S, '" STARS_512 "*')", NULL},
     {"part('a::b::c', '::', 1) + part('a.b.c', '.', -1) + part('a.b', '.', -2)", "bca"},
     {"part('a.b', '.', 2) ?? part('a.b', '.', -3) ?? part('a', '', 0)", NULL},
     {"url_host('https://me:se@cret@Shop.test:8443/a@b?c')", "Shop.test"},
@@ -102,7 +107,7 @@ static const struct value_case {
 static void evaluates(void **state)
 {
     const struct value_case *row = *state;
-    char text[512];
+    char text[1024];
     (void)snprintf(text, sizeof text, PACK_HEAD "%s", row->expression);
     rig_open(text);
     rig_send((struct event){.id = 1, .pid = 4},

@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include "rig.h"
+#include "support/sweep.h"
 
 #define METRIC(rest) "metrics: [{counter: m, from: t/1" rest "}]"
 #define LOG(rest) "logs: [{log: l, from: t/1" rest "}]"
@@ -167,29 +168,47 @@ static void a_span_that_nothing_reads_does_not_run(void **state)
     rig_close();
 }
 
+static const struct swept_pack {
+    const char *name;
+    const char *text;
+    size_t mistakes;
+} swept_packs[] = {
+    {"each section",
+     "providers: {t: {name: Test, ids: [1, 2], pids: [4]}}\nmaps: {w: {1: a}}\nparams: {v: [1]}\n"
+     "tables: {r: {put: {from: t/1, key: N, set: {s: S}}}}\n" SPAN(", trace: {name: \"'x'\"}")
+         LOG(", parent: {}, attributes: {n: N in param.v}") "\n" METRIC(
+             ", once: {key: N}, labels: {e: 'r[N].s ?? w[N]'}, top: {e: 1}"),
+     0},
+    {"a borrowed table", "providers: {t: Test}\n" METRIC(", labels: {d: 'driver[N].name'}"), 0},
+    {"mistakes", "providers: {t: Test}\n" METRIC(", max: 0, lables: {a: Q, b: '1 +'}"), 4},
+};
+
 static void every_allocation_of_loading_may_fail(void **state)
 {
-    (void)state;
-    static const char text[] =
-        "maps: {w: {1: a}}\n"
-        "params: {v: [1]}\n" LOG(", parent: {}, attributes: {n: N in param.v}") "\n" SPAN(
-            ", trace: {name: \"'x'\"}")
-            METRIC(", once: {key: N}, labels: {exe: 'proc[N].name ?? w[N]'}, top: {exe: 1}");
-    uint64_t before = mem_allocation_count();
-    rig_open(text);
-    uint64_t total = mem_allocation_count() - before;
-    rig_close();
-    /* The catalog comes first, and has a sweep of its own. */
-    before = mem_allocation_count();
-    catalog_destroy(catalog_create(&rig.err));
-    for (uint64_t nth = mem_allocation_count() - before + 1; nth <= total; nth++) {
-        mem_fail_at(nth, nth % 2 == 0);
-        bool ok = rig_try_open(text);
-        mem_fail_at(0, false);
-        assert_false(ok);
-        assert_int_equal(rig.err.kind, ERROR_KIND_MEMORY);
-        rig_close();
+    const struct swept_pack *row = *state;
+    char text[1024];
+    (void)snprintf(text, sizeof text, "pack: p\n%s", row->text);
+    const struct node name = {.file = "test", .text = "p.yaml"};
+    const struct pack_request pack = {.name = &name, .path = name.text, .text = text};
+    rig_open("");
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        struct findings findings = {0};
+        const struct ruleset_request request = {
+            .packs = &pack, .pack_count = 1, .findings = &findings};
+        sweep_begin(&sweep);
+        struct ruleset *set = ruleset_load(&request, rig.catalog, &rig.err);
+        if (sweep_end(&sweep)) {
+            assert_null(set);
+            assert_true(rig.err.kind == ERROR_KIND_MEMORY || findings.is_cut);
+            assert_in_range(findings.count, 0, row->mistakes);
+        } else {
+            assert_int_equal(findings.count, row->mistakes);
+            assert_int_equal(set != NULL, row->mistakes == 0);
+        }
+        ruleset_destroy(set);
+        findings_deinit(&findings);
     }
+    rig_close();
 }
 
 int main(void)
@@ -200,7 +219,7 @@ int main(void)
         UNIT_TEST(an_alternative_may_be_another_events_field),
         UNIT_TEST(reading_a_table_pulls_in_only_that),
         UNIT_TEST(a_span_that_nothing_reads_does_not_run),
-        UNIT_TEST(every_allocation_of_loading_may_fail),
+        UNIT_ROWS(every_allocation_of_loading_may_fail, swept_packs),
     };
     return UNIT_RUN(tests);
 }

@@ -44,9 +44,11 @@ static bool add_file(struct expansion *expansion, const struct node *node, const
         return error_no_memory(expansion->err);
     }
     struct buffer text = {0};
-    struct error cause;
-    bool ok = file_read_text(path, MAX_VALUE_BYTES, &text, &cause) ||
-              node_fail(node, expansion->err, "%s: %s", path, cause.message);
+    bool ok = file_read_text(path, MAX_VALUE_BYTES, &text, expansion->err);
+    if (!ok && expansion->err->kind != ERROR_KIND_MEMORY) {
+        const struct error cause = *expansion->err;
+        node_fail(node, expansion->err, "%s: %s", path, cause.message);
+    }
     while (text.length > 0 && strchr("\r\n", text.data[text.length - 1]) != NULL) {
         text.length--;
     }

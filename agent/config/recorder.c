@@ -45,8 +45,7 @@ bool config_recorder_read(struct config *config, const struct node *node, struct
         .keep = 10,
         .max_disk_bytes = 1024 * MIB,
     };
-    const struct node usual = {
-        .file = node->file, .source = node->source, .line = node->line, .text = "captures"};
+    const struct node usual = {.file = node->file, .line = node->line, .text = "captures"};
     const struct node *folder = node_get(node, "folder");
     return findings_keep(findings,
                          entry_read_path(&config->arena, folder != NULL ? folder : &usual,

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "config/packs.h"
 #include "packtest/packtest.h"
+#include "setup/setup.h"
 
 static bool add_operands(struct config *config, const struct invocation *invocation,
                          struct error *err)
@@ -26,8 +27,10 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     config.arena = (struct arena){0};
     struct buffer report = {0};
     struct packtest_totals totals;
-    bool ok =
-        add_operands(&config, invocation, err) && packtest_run(&config, &report, &totals, err);
+    struct catalog *catalog =
+        add_operands(&config, invocation, err) ? setup_load_catalog(&config, err) : NULL;
+    bool ok = catalog != NULL && packtest_run(&config, catalog, &report, &totals, err);
+    catalog_destroy(catalog);
     if (ok) {
         buffer_printf(&report, "\n%zu pack%s: %zu passed, %zu failed, %zu in error\n", totals.packs,
                       totals.packs == 1 ? "" : "s", totals.passed, totals.failed, totals.errors);

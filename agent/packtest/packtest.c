@@ -190,21 +190,17 @@ static bool run_built_in_packs(struct runner *runner)
     return ok;
 }
 
-bool packtest_run(const struct config *config, struct buffer *report,
+bool packtest_run(const struct config *config, struct catalog *catalog, struct buffer *report,
                   struct packtest_totals *totals, struct error *err)
 {
-    struct runner runner = {.config = config,
-                            .catalog = setup_load_catalog(config, err),
-                            .report = report,
-                            .totals = totals,
-                            .err = err};
+    struct runner runner = {
+        .config = config, .catalog = catalog, .report = report, .totals = totals, .err = err};
     *totals = (struct packtest_totals){0};
-    bool ok = runner.catalog != NULL && (config->pack_count > 0 || run_built_in_packs(&runner));
+    bool ok = config->pack_count > 0 || run_built_in_packs(&runner);
     for (size_t i = 0; ok && i < config->pack_count; i++) {
         const struct pack_request *pack = &config->packs[i];
         bool is_all = pack->path == NULL && text_equal_nocase(pack->name->text, "all");
         ok = is_all ? run_built_in_packs(&runner) : run_pack(&runner, pack);
     }
-    catalog_destroy(runner.catalog);
     return ok && (!report->failed || error_no_memory(err));
 }

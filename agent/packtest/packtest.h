@@ -12,9 +12,9 @@ struct packtest_totals {
     size_t errors; /* A test or a whole pack could not be run as it is written. */
 };
 
-/* Tests the packs of `config`, or else all built-in ones, with their default params. Fails only
- * if it cannot go on at all. */
-bool packtest_run(const struct config *config, struct buffer *report,
+/* Tests the packs of `config`, or else all built-in ones, with their default params. `catalog` has
+ * the schemas that `config` names. Fails only if it cannot go on at all. */
+bool packtest_run(const struct config *config, struct catalog *catalog, struct buffer *report,
                   struct packtest_totals *totals, struct error *err);
 
 #endif

@@ -68,8 +68,7 @@ static bool play_trace(struct trial *trial, const struct node *trace)
     for (; event != NULL; event = feed_next(&trial->feed)) {
         handle(trial, event);
     }
-    if (trial->feed.has_failed) {
-        *trial->err = trial->feed.failure;
+    if (!feed_check(&trial->feed, trial->err)) {
         return node_wrap(trace, trial->err);
     }
     return trial->feed.damage_count == 0 || node_fail(trace, trial->err, "%s is damaged", path);

@@ -1,6 +1,7 @@
 #include "packtest/packtest.h"
 
 #include "base/file.h"
+#include "support/sweep.h"
 #include "support/unit.h"
 
 static const char pack[] =
@@ -27,22 +28,19 @@ static void no_lack_of_memory_changes_a_verdict(void **state)
     config_init(&config);
     assert_true(file_write_all("p.yaml", pack, strlen(pack), &err));
     assert_true(config_apply_flag(&config, "--pack", "p.yaml", &err));
-    bool was_refused = true;
-    for (uint64_t nth = 1; was_refused; nth++) {
+    struct catalog *catalog = catalog_create(&err);
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
         struct buffer report = {0};
         struct packtest_totals totals;
-        uint64_t refusals = mem_refusal_count();
-        mem_fail_at(nth, false);
-        bool ok = packtest_run(&config, &report, &totals, &err);
-        mem_fail_at(0, false);
-        was_refused = mem_refusal_count() > refusals;
+        sweep_begin(&sweep);
+        bool ok = packtest_run(&config, catalog, &report, &totals, &err);
+        bool was_refused = sweep_end(&sweep);
         assert_true(ok || (was_refused && err.kind == ERROR_KIND_MEMORY));
         assert_true(totals.passed <= 1 && totals.failed <= 1);
         assert_true(!ok || (totals.passed == 1 && totals.failed == 1 && totals.errors == 0));
         buffer_deinit(&report);
-        /* Most allocations load the built-in schemas, which have a sweep of their own. */
-        nth += totals.packs == 0 ? 15 : 0;
     }
+    catalog_destroy(catalog);
     config_deinit(&config);
 }
 

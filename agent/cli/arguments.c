@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/wildcards.h"
 #include "config/otlp_environment.h"
 #include "etl/companion.h"
 
@@ -144,6 +145,12 @@ static bool is_named_like_trace(const char *path)
            text_ends_with_nocase(path, ".etl.gz") || text_ends_with_nocase(path, ".etlgz");
 }
 
+static bool is_named_like_schemas(const char *path)
+{
+    return text_ends_with_nocase(path, ".man") || text_ends_with_nocase(path, ".xml") ||
+           text_ends_with_nocase(path, ".tmf");
+}
+
 /* Results are text, so a file that is none was not written here. Traces and archives are none. */
 static bool is_binary(const char *path)
 {
@@ -163,9 +170,7 @@ static bool is_among_schemas(const char *path, const char *input)
 {
     enum { MAX_DEPTH = 16 };
     bool is_among = file_is_same(path, input);
-    if (!file_exists(path) ||
-        !(text_ends_with_nocase(path, ".man") || text_ends_with_nocase(path, ".xml") ||
-          text_ends_with_nocase(path, ".tmf"))) {
+    if (!file_exists(path) || !is_named_like_schemas(path)) {
         return is_among;
     }
     struct buffer folder = {0};
@@ -227,6 +232,34 @@ static bool check_operands(const struct command *command, const struct invocatio
     return true;
 }
 
+/* The operands of other commands are names, in which a wildcard may have a meaning of its own. */
+static bool is_path(const struct command *command, const char *operand)
+{
+    return command->needs_traces || command == &dump_command || command == &test_command ||
+           (command == &new_command &&
+            (is_named_like_trace(operand) || is_named_like_schemas(operand)));
+}
+
+static bool expand_operands(const struct command *command, struct invocation *invocation,
+                            struct error *err)
+{
+    struct arena *arena = &invocation->config.arena;
+    struct buffer paths = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < invocation->file_count; i++) {
+        if (is_path(command, invocation->files[i])) {
+            ok = wildcards_expand(invocation->files[i], arena, &paths, err);
+        } else {
+            buffer_append(&paths, &invocation->files[i], sizeof(char *));
+        }
+    }
+    invocation->files = (void *)arena_copy(arena, paths.data, paths.length);
+    invocation->file_count = paths.length / sizeof(char *);
+    ok = ok && ((invocation->files != NULL && !paths.failed) || error_no_memory(err));
+    buffer_deinit(&paths);
+    return ok;
+}
+
 /* The file is read first, wherever its flag stands, so that the other flags override it. */
 static bool build_config(const struct invocation *invocation, bool takes_otlp,
                          struct config *config, struct error *err)
@@ -276,7 +309,8 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
     }
     /* `run` reads its configuration again, and would warn of the environment twice. */
     bool takes_otlp = (command->flags & FLAG_BIT(FLAG_OTLP)) != 0 && command != &run_command;
-    return check_operands(command, invocation, err) && check_format(command, invocation, err) &&
+    return check_operands(command, invocation, err) && expand_operands(command, invocation, err) &&
+           check_format(command, invocation, err) &&
            (build_config(invocation, takes_otlp, &invocation->config, err) ||
             invocation->findings.is_cut) &&
            check_output(command, invocation, err);

@@ -91,6 +91,29 @@ def test_files_of_a_user_under_wine(etwmeter_exe, demo_trace, tmp_path):
     check_files_of_a_user(etwmeter_exe, demo_trace, tmp_path, "utf-16")
 
 
+def check_wildcards(program, demo_trace, tmp_path, separator):
+    folder = tmp_path / "Spür 設定"
+    (folder / "c.etl").mkdir(parents=True)
+    (folder / "a.etl.txt").write_text("no trace")
+    for name in "a.etl", "B.ETL":
+        shutil.copy(demo_trace, folder / name)
+    for pattern, cwd in ("?.etl", folder), (f"{folder.name}{separator}*.etl", tmp_path):
+        page = replay(program, pattern, "--pack", "disk", cwd=cwd)
+        assert set(page.by("session", "etwmeter_session_up")) == {"a.etl", "B.ETL"}
+    assert "*.zip: no file matches" in program("dump", "*.zip", expect=1, cwd=folder).stderr
+    refusal = program("summary", "*.txt", "-o", "a.etl.txt", expect=2, cwd=folder).stderr
+    assert "is an input" in refusal
+
+
+def test_wildcards_need_no_shell(etwmeter, demo_trace, tmp_path):
+    check_wildcards(etwmeter, demo_trace, tmp_path, "/")
+    assert etwmeter("test", "d??k.yaml", cwd=ROOT / "config/packs").stdout.startswith("ok    disk")
+
+
+def test_wildcards_need_no_shell_under_wine(etwmeter_exe, demo_trace, tmp_path):
+    check_wildcards(etwmeter_exe, demo_trace, tmp_path, "\\")
+
+
 def test_a_file_replaces_the_built_in_pack_of_its_name(etwmeter, demo_trace, tmp_path):
     (tmp_path / "p.yaml").write_text(PACK.replace("pack: own", "pack: httpsys"))
     page = replay(etwmeter, demo_trace, "--pack", "all", "--pack", tmp_path / "p.yaml")

@@ -1,8 +1,8 @@
 #include "packtest/packtest.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "support/sweep.h"
-#include "support/unit.h"
 
 static const char pack[] =
     "pack: p\n"
@@ -18,6 +18,12 @@ static const char pack[] =
     "  expect: ['n_total{s=\"x\"} 6', 'span:s 1', 'log:l 1']\n"
     "- {name: fails, events: [{from: a/2, N: 3, S: x}], expect: [n_total 0]}\n";
 
+/* Each of the thousands of runs warns that My.App has no schema. */
+static void discard(enum log_level level, const char *message)
+{
+    (void)level, (void)message;
+}
+
 /* Whatever the engine loses for want of memory, a wrong expectation must not come to pass, nor a
  * right one to fail. */
 static void no_lack_of_memory_changes_a_verdict(void **state)
@@ -25,6 +31,7 @@ static void no_lack_of_memory_changes_a_verdict(void **state)
     (void)state;
     static struct config config;
     struct error err;
+    log_divert(discard);
     config_init(&config);
     assert_true(file_write_all("p.yaml", pack, strlen(pack), &err));
     assert_true(config_apply_flag(&config, "--pack", "p.yaml", &err));

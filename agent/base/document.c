@@ -438,8 +438,3 @@ struct node *document_read(struct arena *arena, const char *path, bool is_privat
     buffer_deinit(&text);
     return root;
 }
-
-struct node *document_load(struct arena *arena, const char *path, struct error *err)
-{
-    return document_read(arena, path, false, NULL, err);
-}

@@ -18,10 +18,9 @@ enum {
  * map. */
 struct node *document_parse(struct arena *arena, const char *name, const char *text, size_t length,
                             struct error *err);
-struct node *document_load(struct arena *arena, const char *path, struct error *err);
 
-/* The same, but it goes on after a mistake that leaves the structure clear, such as a duplicate
- * key. No error quotes a value of a private file. */
+/* The same for a file. With `findings` it goes on after a mistake that leaves the structure clear,
+ * such as a duplicate key. No error quotes a value of a private file. */
 struct node *document_read(struct arena *arena, const char *path, bool is_private,
                            struct findings *findings, struct error *err);
 

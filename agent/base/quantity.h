@@ -4,6 +4,9 @@
 
 #include "base/value.h"
 
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+
 /* Reads a quantity from the start of `text` as an INT (sizes in bytes too), FLOAT or DUR. Returns
  * where it ends, or NULL if there is none, its unit is unknown or it is out of range. */
 const char *quantity_scan(const char *text, struct value *value);

@@ -1,8 +1,7 @@
 #include "cli/capture.h"
 
+#include "base/quantity.h"
 #include "etw/api.h"
-
-#define MIB (UINT64_C(1024) * 1024)
 
 bool capture_require_windows(const char *command, struct error *err)
 {

@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "base/document.h"
+#include "base/quantity.h"
 #include "base/timestamp.h"
 #include "config/expansion.h"
 #include "config/packs.h"
 #include "config/sessions.h"
-
-#define MIB (UINT64_C(1) << 20)
 
 void config_init(struct config *config)
 {

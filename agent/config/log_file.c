@@ -1,5 +1,6 @@
 #include "config/log_file.h"
 
+#include "base/quantity.h"
 #include "config/config.h"
 
 enum { MIN_BYTES = 4096, MAX_KEPT = 100 };
@@ -8,7 +9,7 @@ bool config_log_file_read(struct config *config, const struct node *node, struct
 {
     static const char *const keys[] = {"path", "max_size", "keep", NULL};
     struct config_log_file *file = &config->log_file;
-    *file = (struct config_log_file){.max_bytes = UINT64_C(64) << 20, .keep = 1};
+    *file = (struct config_log_file){.max_bytes = 64 * MIB, .keep = 1};
     struct findings *findings = config->findings;
     if (!findings_check_map(findings, node, keys, err)) {
         return false;
@@ -18,7 +19,7 @@ bool config_log_file_read(struct config *config, const struct node *node, struct
                          path != NULL && entry_read_path(&config->arena, path, &file->path, err),
                          err) &&
            findings_keep(findings,
-                         node_read_uint(node_get(node, "max_size"), MIN_BYTES, UINT64_C(1) << 40,
+                         node_read_uint(node_get(node, "max_size"), MIN_BYTES, MIB * MIB,
                                         &file->max_bytes, err),
                          err) &&
            node_read_uint(node_get(node, "keep"), 1, MAX_KEPT, &file->keep, err);

@@ -1,10 +1,8 @@
 #include "config/otlp.h"
 
 #include "base/findings.h"
+#include "base/quantity.h"
 #include "config/config.h"
-
-#define KIB UINT64_C(1024)
-#define MIB (1024 * KIB)
 
 /* Each file of the disk queue takes at least 4 KiB there, and about 100 bytes of memory. */
 enum { DISK_BYTES_PER_MEMORY_BYTE = 8 };

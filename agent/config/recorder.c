@@ -1,9 +1,8 @@
 #include "config/recorder.h"
 
+#include "base/quantity.h"
 #include "base/timestamp.h"
 #include "config/config.h"
-
-#define MIB (UINT64_C(1) << 20)
 
 enum { MAX_KEPT = 1000, MINUTES_PER_DAY = 24 * 60 };
 

@@ -5,10 +5,10 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "base/quantity.h"
 #include "etw/wakeup.h"
 #include "flight/flight_rings.h"
 
-#define MIB (UINT64_C(1) << 20)
 #define TICK_NS NS_PER_SECOND
 
 enum { CAUSE_SIZE = 128, CLOCK_SLIP_SECONDS = 600 };

@@ -3,13 +3,12 @@
 #include <inttypes.h>
 
 #include "base/mem.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "etw/provider.h"
 #include "record/selection.h"
 #include "rules/kernel_groups.h"
 #include "schema/event_source.h"
-
-#define MIB (UINT64_C(1) << 20)
 
 enum { BUFFERS_PER_CPU = 2 };
 

@@ -70,7 +70,7 @@ int main(int argc, char **argv)
     config_init(&config);
     bool ok = setup_init(&setup, &config, SETUP_FOR_REPLAY, &err);
     const struct made_scene scene = {setup.rules, setup.catalog, &arena};
-    const struct node *events = ok ? document_load(&arena, argv[1], &err) : NULL;
+    const struct node *events = ok ? document_read(&arena, argv[1], false, NULL, &err) : NULL;
     ok = events != NULL && write_events(events, &scene, argv[2], &err);
     if (!ok) {
         (void)fprintf(stderr, "made_trace: %s\n", err.message);

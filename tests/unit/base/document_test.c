@@ -53,7 +53,7 @@ static void reads_files_as_people_save_them(void **state)
     struct arena arena = {0};
     struct error err;
     assert_true(file_write_all("d.yaml", row->bytes, row->length, &err));
-    const struct node *root = document_load(&arena, "d.yaml", &err);
+    const struct node *root = document_read(&arena, "d.yaml", false, NULL, &err);
     if (row->error == NULL) {
         assert_non_null(root);
         assert_string_equal(node_get(root, "k")->text, "\xC3\xA9");
@@ -84,7 +84,7 @@ static void refuses_a_large_file(void **state)
     struct error err;
     buffer_printf(&text, "k: %*s", DOCUMENT_MAX_BYTES, "1");
     assert_true(file_write_all("d.yaml", text.data, text.length, &err));
-    assert_null(document_load(&arena, "d.yaml", &err));
+    assert_null(document_read(&arena, "d.yaml", false, NULL, &err));
     assert_string_equal(err.message, "d.yaml: the file is larger than the limit of 1024 KiB");
     buffer_deinit(&text);
 }

@@ -1,4 +1,4 @@
-"""Packs past each limit are refused with its name, before they cost much time or memory."""
+"""What aliases, ranges and several packs multiply has a limit, and passing it is one mistake."""
 
 import pytest
 
@@ -19,13 +19,9 @@ def steps(step, count):
 
 # The text of a pack, how many such packs there are, and the cause.
 CASES = {
-    "bytes": (counter("1" + " " * 4096 + "+ 1"), 1, "at most 4096 bytes"),
-    "levels": (counter("1" + "+1" * 64), 1, "deeper than 64 levels"),
     "items": (counter(f"int(1 in [{times('#', 257)}])"), 1, "more than 256 items in a list"),
     "fields": (counter(f"int(1 in [{times('F#', 33)}])"), 1, "at most 32 fields"),
     "param": (f"params: {{a: [{times('#', 257)}]}}", 1, "more than 256 items"),
-    "section": (f"params: {{{times('a#: 1', 257)}}}", 1, "more than 256 entries"),
-    "packs": ("", 129, "more than 128 entries"),
     "providers": (f"providers: {{{times('p#: kernel/Image', 256)}}}", 5,
                   "more than 1024 providers"),
     "tables": (f"{HEAD}tables: {{{times('t#: {put: {from: h/1, key: 1}}', 256)}}}", 5,

@@ -1,16 +1,17 @@
 /* config_fuzz.c: a configuration file, checked as `check` does it, which writes no file and opens
  * no socket. What a variable or a file brings in must never show in a message. */
+#include <inttypes.h>
 #include <uv.h>
 
+#include "base/hash.h"
 #include "config/otlp_environment.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/rules_checks.h"
 #include "setup/setup.h"
 #include "support/payload.h"
 
-#define SECRET "Qz7Xw9Kp"
-
 static struct catalog *catalog;
+static char secret[24];
 
 static const char *const seeds[] = {
     "{}",
@@ -46,7 +47,7 @@ static void replace_environment(void)
         (void)uv_os_unsetenv(items[i].name);
     }
     uv_os_free_environ(items, count);
-    FUZZ_CHECK(uv_os_setenv("SECRET", SECRET) == 0 && uv_os_setenv("NUMBER", "5") == 0);
+    FUZZ_CHECK(uv_os_setenv("NUMBER", "5") == 0);
 }
 
 void fuzz_start(void)
@@ -58,7 +59,6 @@ void fuzz_start(void)
     replace_environment();
     rules_checks_start(readable);
     fuzz_write_file("p.yaml", pack, strlen(pack));
-    fuzz_write_file("token", SECRET "\r\n", strlen(SECRET "\r\n"));
     catalog = catalog_create(&err);
     FUZZ_CHECK(catalog != NULL);
     for (size_t i = 0; i < COUNT_OF(seeds); i++) {
@@ -93,18 +93,28 @@ static bool check(struct findings *findings)
               findings_keep(findings, check_packs(&setup, &err), &err) &&
               findings_keep(findings, setup_otlp_init(&setup.otlp, &config, false, &err), &err) &&
               setup_prometheus_init(&setup.prometheus, &config, false, &err);
-    ok = ok || rules_checks_refusal(&err, SECRET);
+    ok = ok || rules_checks_refusal(&err, secret);
     setup_deinit(&setup);
     config_deinit(&config);
     return ok;
 }
 
+/* The fuzzer learns any constant that is compared, so the secret follows from the input. */
+static void plant_secret(const uint8_t *data, size_t size)
+{
+    (void)snprintf(secret, sizeof secret, "Q%016" PRIx64,
+                   hash_bytes(&(struct hash_key){0}, data, size));
+    FUZZ_CHECK(uv_os_setenv("SECRET", secret) == 0);
+    fuzz_write_file("token", secret, strlen(secret));
+}
+
 bool fuzz_one(const uint8_t *data, size_t size)
 {
     struct findings findings = {0};
+    plant_secret(data, size);
     fuzz_write_file("c.yaml", data, size);
     bool is_accepted = check(&findings) && findings.count == 0;
-    rules_checks_findings(&findings, SECRET);
+    rules_checks_findings(&findings, secret);
     findings_deinit(&findings);
     FUZZ_CHECK(check(NULL) == is_accepted);
     return is_accepted;

@@ -1,7 +1,5 @@
 #include "exporters/gzip.h"
 
-#include <limits.h>
-
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -62,7 +60,8 @@ void gzip_compress(const void *bytes, size_t length, struct buffer *out)
     (void)deflateEnd(&stream);
 }
 
-bool gzip_expand(const void *bytes, size_t length, void *plain, size_t plain_length)
+bool gzip_expand(const void *bytes, size_t length, void *plain, size_t plain_length,
+                 struct error *err)
 {
     z_stream stream = {.next_in = bytes,
                        .avail_in = (uInt)length,
@@ -70,11 +69,14 @@ bool gzip_expand(const void *bytes, size_t length, void *plain, size_t plain_len
                        .avail_out = (uInt)plain_length,
                        .zalloc = allocate,
                        .zfree = release};
-    if (length > UINT_MAX || plain_length > UINT_MAX ||
-        inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK) {
-        return false;
+    if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK) {
+        return error_no_memory(err);
     }
-    bool whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
+    int status = inflate(&stream, Z_FINISH);
     (void)inflateEnd(&stream);
-    return whole;
+    if (status == Z_MEM_ERROR) {
+        return error_no_memory(err);
+    }
+    return (status == Z_STREAM_END && stream.total_out == plain_length) ||
+           error_set(err, ERROR_KIND_CORRUPT, "it does not expand to %zu bytes", plain_length);
 }

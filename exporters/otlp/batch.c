@@ -65,6 +65,35 @@ void otlp_batch_pack(const struct otlp_codec *codec, const ProtobufCMessage *req
     pack_runs(codec, request, items, items, list);
 }
 
+uint8_t *otlp_batch_expand(const struct otlp_batch *batch, struct error *err)
+{
+    uint8_t *plain = mem_alloc(batch->plain_length);
+    if ((plain != NULL || error_no_memory(err)) &&
+        gzip_expand(batch->body, batch->length, plain, batch->plain_length, err)) {
+        return plain;
+    }
+    mem_free(plain);
+    return NULL;
+}
+
+/* A batch from a file can hold anything, even if its checksum is right. */
+static const ProtobufCMessage *unpack(struct otlp_builder *builder, const struct otlp_codec *codec,
+                                      const struct otlp_batch *batch, struct error *err)
+{
+    uint8_t *plain = otlp_batch_expand(batch, err);
+    if (plain == NULL) {
+        return NULL;
+    }
+    const ProtobufCMessage *request =
+        otlp_builder_unpack(builder, codec->request, plain, batch->plain_length, SIZE_MAX);
+    mem_free(plain);
+    if (request != NULL && codec->count(request) == batch->items) {
+        return request;
+    }
+    err->kind = builder->failed ? ERROR_KIND_MEMORY : ERROR_KIND_CORRUPT;
+    return NULL;
+}
+
 void otlp_batch_split(const struct otlp_codec *codec, const struct otlp_batch *batch,
                       struct otlp_batch_list *list)
 {
@@ -73,13 +102,12 @@ void otlp_batch_split(const struct otlp_codec *codec, const struct otlp_batch *b
         return;
     }
     struct otlp_builder builder = {0};
-    const ProtobufCMessage *request = NULL;
-    uint8_t *plain = mem_alloc(batch->plain_length);
-    if (plain != NULL && gzip_expand(batch->body, batch->length, plain, batch->plain_length)) {
-        request =
-            otlp_builder_unpack(&builder, codec->request, plain, batch->plain_length, SIZE_MAX);
+    struct error err;
+    const ProtobufCMessage *request = unpack(&builder, codec, batch, &err);
+    if (request != NULL) {
+        pack_runs(codec, request, batch->items, (batch->items + 1) / 2, list);
+    } else {
+        *(err.kind == ERROR_KIND_MEMORY ? &list->no_memory : &list->damaged) += batch->items;
     }
-    mem_free(plain);
-    pack_runs(codec, request, batch->items, (batch->items + 1) / 2, list);
     otlp_builder_deinit(&builder);
 }

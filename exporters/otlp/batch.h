@@ -2,6 +2,7 @@
 #ifndef EXPORTERS_OTLP_BATCH_H
 #define EXPORTERS_OTLP_BATCH_H
 
+#include "base/error.h"
 #include "exporters/otlp/message.h"
 
 enum {
@@ -28,6 +29,7 @@ struct otlp_batch_list {
     struct otlp_batch *last;
     size_t too_large;
     size_t no_memory;
+    size_t damaged;
     size_t max_bytes; /* Of a batch before compression, if less than the most there can be. */
 };
 
@@ -35,6 +37,9 @@ struct otlp_batch_list {
  * one for which memory ran out. */
 void otlp_batch_pack(const struct otlp_codec *codec, const ProtobufCMessage *request, size_t items,
                      struct otlp_batch_list *list);
+
+/* The `plain_length` bytes of the request, to release with mem_free, or NULL. */
+uint8_t *otlp_batch_expand(const struct otlp_batch *batch, struct error *err);
 
 /* Adds the items of a batch that the receiver found too large, as two batches. */
 void otlp_batch_split(const struct otlp_codec *codec, const struct otlp_batch *batch,

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/version.h"
 #include "exporters/otlp/secrets.h"
+#include "exporters/otlp/spool.h"
 #include "exporters/tls/roots.h"
 
 enum { ROOTS_CHECK_MS = 60000, SHORTEST_PATH_TOKEN = 20 };
@@ -159,10 +159,7 @@ static bool check_limits(const struct otlp_options *options, int64_t timeout_ns,
     if (options->queue_bytes == 0) {
         return error_set(err, ERROR_KIND_USAGE, "queue must be above 0");
     }
-    const char *folder = options->queue_dir;
-    return folder == NULL || !file_exists(folder) || file_is_folder(folder) ||
-           error_set(err, ERROR_KIND_USAGE, "queue_dir %s: it is not a folder that can be used",
-                     folder);
+    return options->queue_dir == NULL || otlp_spool_check(options->queue_dir, err);
 }
 
 bool otlp_destination_init(struct otlp_destination *destination, const struct otlp_options *options,

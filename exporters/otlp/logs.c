@@ -57,6 +57,14 @@ const ProtobufCMessage *otlp_logs_build(struct otlp_builder *builder, Otlp__Reso
     return wrap(builder, resource, records, count);
 }
 
+static size_t count_items(const ProtobufCMessage *message)
+{
+    const Otlp__LogsRequest *request = (const Otlp__LogsRequest *)message;
+    return request->n_resource_logs == 1 && request->resource_logs[0]->n_scope_logs == 1
+               ? request->resource_logs[0]->scope_logs[0]->n_records
+               : 0;
+}
+
 static const ProtobufCMessage *slice(struct otlp_builder *builder, const ProtobufCMessage *request,
                                      size_t first, size_t count)
 {
@@ -67,5 +75,6 @@ static const ProtobufCMessage *slice(struct otlp_builder *builder, const Protobu
 const struct otlp_codec otlp_logs_codec = {
     .items = "log records",
     .request = &otlp__logs_request__descriptor,
+    .count = count_items,
     .slice = slice,
 };

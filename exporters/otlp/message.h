@@ -19,6 +19,8 @@ struct otlp_builder {
 struct otlp_codec {
     const char *items; /* What messages call them. */
     const ProtobufCMessageDescriptor *request;
+    /* Its items, or 0 unless it has the shape that is built here, which `slice` relies on. */
+    size_t (*count)(const ProtobufCMessage *request);
     /* A request with `count` items of another, from `first` on, that shares them with it. */
     const ProtobufCMessage *(*slice)(struct otlp_builder *builder, const ProtobufCMessage *request,
                                      size_t first, size_t count);

@@ -201,10 +201,12 @@ static struct metric_data get_data(const Otlp__Metric *metric)
     case OTLP__METRIC__DATA_EXP_HISTOGRAM:
         return (struct metric_data){METRIC_EXP_HISTOGRAM, metric->exp_histogram->temporality,
                                     metric->exp_histogram->points, metric->exp_histogram->n_points};
-    default:
+    case OTLP__METRIC__DATA_SUM:
         return (struct metric_data){metric->sum->is_monotonic ? METRIC_COUNTER : METRIC_UPDOWN,
                                     metric->sum->temporality, metric->sum->points,
                                     metric->sum->n_points};
+    default:
+        return (struct metric_data){0};
     }
 }
 
@@ -268,6 +270,20 @@ const ProtobufCMessage *otlp_metrics_build(struct otlp_builder *builder, Otlp__R
     return wrap(builder, resource, metrics, used);
 }
 
+static size_t count_items(const ProtobufCMessage *message)
+{
+    const Otlp__MetricsRequest *request = (const Otlp__MetricsRequest *)message;
+    if (request->n_resource_metrics != 1 || request->resource_metrics[0]->n_scope_metrics != 1) {
+        return 0;
+    }
+    const Otlp__ScopeMetrics *scope = request->resource_metrics[0]->scope_metrics[0];
+    size_t count = 0;
+    for (size_t i = 0; i < scope->n_metrics; i++) {
+        count += get_data(scope->metrics[i]).count;
+    }
+    return count;
+}
+
 static const ProtobufCMessage *slice(struct otlp_builder *builder, const ProtobufCMessage *request,
                                      size_t first, size_t count)
 {
@@ -294,5 +310,6 @@ static const ProtobufCMessage *slice(struct otlp_builder *builder, const Protobu
 const struct otlp_codec otlp_metrics_codec = {
     .items = "data points",
     .request = &otlp__metrics_request__descriptor,
+    .count = count_items,
     .slice = slice,
 };

@@ -1,11 +1,9 @@
-/* post.h: one signal's requests, one at a time, and what their replies say. */
+/* post.h: one signal's requests, one at a time. */
 #ifndef EXPORTERS_OTLP_POST_H
 #define EXPORTERS_OTLP_POST_H
 
 #include "exporters/otlp/batch.h"
-#include "exporters/otlp/destination.h"
-
-enum { OTLP_MAX_REPLY_BYTES = 4 * 1024 * 1024 };
+#include "exporters/otlp/outcome.h"
 
 struct otlp_post {
     struct otlp_destination destination;
@@ -14,14 +12,6 @@ struct otlp_post {
     struct buffer reply;
     bool reply_too_large;
     char curl_error[CURL_ERROR_SIZE];
-};
-
-struct otlp_outcome {
-    int status; /* 0 if no reply came. */
-    bool reply_too_large;
-    int64_t retry_after_s;
-    uint64_t rejected; /* By a partial success. */
-    char remark[400];  /* For the operator; empty after a plain success. No secret is in it. */
 };
 
 /* Fills a zeroed post, which must not move, and needs otlp_post_deinit after a failure too. */

@@ -218,7 +218,8 @@ static void count_unpacked(struct otlp_queue *queue, struct otlp_line *line,
 {
     line->stats.dropped[OTLP_DROP_TOO_LARGE] += list->too_large;
     line->stats.dropped[OTLP_DROP_NO_MEMORY] += list->no_memory;
-    queue->changed |= list->too_large + list->no_memory > 0;
+    line->stats.dropped[OTLP_DROP_DAMAGED] += list->damaged;
+    queue->changed |= list->too_large + list->no_memory + list->damaged > 0;
 }
 
 void otlp_queue_add(struct otlp_queue *queue, enum otlp_signal signal,

@@ -8,9 +8,9 @@
  * out status codes and ordinary speech. */
 void otlp_secrets_add(struct buffer *secrets, const char *text);
 
-/* Copies as much of `text` as fits in `capacity`, with "***" for each secret. Returns the length,
- * and writes no terminator. */
-size_t otlp_secrets_hide(const struct buffer *secrets, const char *text, size_t length, char *out,
-                         size_t capacity);
+/* Copies as much of `text` as fits in `capacity`, with "***" for each secret of the lists. Returns
+ * the length, and writes no terminator. */
+size_t otlp_secrets_hide(const struct buffer *lists, size_t list_count, const char *text,
+                         size_t length, char *out, size_t capacity);
 
 #endif

@@ -57,6 +57,14 @@ const ProtobufCMessage *otlp_spans_build(struct otlp_builder *builder, Otlp__Res
     return wrap(builder, resource, spans, count);
 }
 
+static size_t count_items(const ProtobufCMessage *message)
+{
+    const Otlp__TraceRequest *request = (const Otlp__TraceRequest *)message;
+    return request->n_resource_spans == 1 && request->resource_spans[0]->n_scope_spans == 1
+               ? request->resource_spans[0]->scope_spans[0]->n_spans
+               : 0;
+}
+
 static const ProtobufCMessage *slice(struct otlp_builder *builder, const ProtobufCMessage *request,
                                      size_t first, size_t count)
 {
@@ -67,5 +75,6 @@ static const ProtobufCMessage *slice(struct otlp_builder *builder, const Protobu
 const struct otlp_codec otlp_spans_codec = {
     .items = "spans",
     .request = &otlp__trace_request__descriptor,
+    .count = count_items,
     .slice = slice,
 };

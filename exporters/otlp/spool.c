@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <uv.h>
 #include <zlib.h>
 
@@ -34,6 +35,7 @@ static const uint8_t magic[CHECKSUM_AT] = {'E', 'T', 'W', 'Q'};
 
 struct otlp_spool {
     struct file lock;
+    uint64_t lock_stamp;
     uint64_t last_file;
     uint64_t quiet_until_ns[TROUBLE_COUNT];
     char *folder;
@@ -108,6 +110,90 @@ static void warn(struct otlp_spool *spool, enum trouble trouble, const struct er
     }
 }
 
+/* The length of the path of the folder above, or 0. A root keeps its separator. */
+static size_t length_above(const char *path, size_t length)
+{
+    while (length > 0 && strchr("/\\", path[length - 1]) != NULL) {
+        length--;
+    }
+    while (length > 0 && strchr("/\\", path[length - 1]) == NULL) {
+        length--;
+    }
+    return length;
+}
+
+static int look_for(const char *path)
+{
+    uv_fs_t request;
+    int result = uv_fs_lstat(NULL, &request, path, NULL);
+    uv_fs_req_cleanup(&request);
+    return result;
+}
+
+/* Never on Linux, where the configurations of Windows hosts are checked too. */
+static bool is_drive(const char *path)
+{
+#ifdef _WIN32
+    return ascii_is_letter(path[0]) && path[1] == ':';
+#else
+    (void)path;
+    return false;
+#endif
+}
+
+static bool check_makeable(char *path, struct error *err)
+{
+    while (look_for(path) == UV_ENOENT) {
+        size_t length = length_above(path, strlen(path));
+        if (length == 0) {
+            return !is_drive(path) || error_set(err, ERROR_KIND_USAGE,
+                                                "it cannot be made: there is no drive %s", path);
+        }
+        path[length] = '\0';
+    }
+    uv_fs_t request;
+    int result = uv_fs_access(NULL, &request, path, W_OK, NULL);
+    uv_fs_req_cleanup(&request);
+    return result == 0 || error_set(err, ERROR_KIND_USAGE, "it cannot be made in %s: %s", path,
+                                    uv_strerror(result));
+}
+
+bool otlp_spool_check(const char *folder, struct error *err)
+{
+    char *path = mem_strdup(folder);
+    if (path == NULL) {
+        return error_no_memory(err);
+    }
+    bool ok = look_for(folder) == UV_ENOENT
+                  ? check_makeable(path, err)
+                  : file_is_folder(folder) ||
+                        error_set(err, ERROR_KIND_USAGE, "it is not a folder that can be used");
+    mem_free(path);
+    return ok || error_wrap(err, "queue_dir %s", folder);
+}
+
+/* Makes and locks the folder, also again after someone has deleted it. The guard is asked once more
+ * afterwards, since another may have been quicker to make it. */
+static bool claim_folder(struct otlp_spool *spool, struct error *err)
+{
+    (void)snprintf(spool->name, NAME_SIZE, "lock");
+    if (spool->lock.descriptor >= 0 && file_stamp(spool->path) == spool->lock_stamp) {
+        return true;
+    }
+    file_close(&spool->lock);
+    bool is_taken = false;
+    if (file_is_allowed(spool->folder, err) && file_make_folder(spool->folder, err) &&
+        file_is_allowed(spool->folder, err) &&
+        file_lock_open(&spool->lock, spool->path, &is_taken, err)) {
+        spool->lock_stamp = file_stamp(spool->path);
+        return true;
+    }
+    if (is_taken) {
+        error_set(err, ERROR_KIND_IO, "another etwmeter is using it; give each its own folder");
+    }
+    return false;
+}
+
 struct otlp_spool *otlp_spool_open(const char *folder, struct error *err)
 {
     size_t length = strlen(folder);
@@ -119,15 +205,9 @@ struct otlp_spool *otlp_spool_open(const char *folder, struct error *err)
     spool->lock.descriptor = -1;
     spool->folder = mem_strdup(folder);
     spool->name = spool->path + length + 1;
-    (void)snprintf(spool->path, length + 1 + NAME_SIZE, "%s/lock", folder);
-    bool is_taken = false;
-    if ((spool->folder != NULL || error_no_memory(err)) && file_is_allowed(folder, err) &&
-        file_make_folder(folder, err) &&
-        file_lock_open(&spool->lock, spool->path, &is_taken, err)) {
+    (void)snprintf(spool->path, length + 1 + NAME_SIZE, "%s/", folder);
+    if ((spool->folder != NULL || error_no_memory(err)) && claim_folder(spool, err)) {
         return spool;
-    }
-    if (is_taken) {
-        error_set(err, ERROR_KIND_IO, "another etwmeter is using it; give each its own folder");
     }
     error_wrap(err, "queue_dir %s", folder);
     otlp_spool_close(spool);
@@ -216,8 +296,12 @@ static void store_u32le(uint8_t *bytes, uint32_t number)
 
 /* The file has its final name from the first, so that the next start can count what a kill in the
  * middle of the write has cost. */
-bool otlp_spool_write(struct otlp_spool *spool, enum otlp_signal signal, struct otlp_batch *batch)
+static bool write_batch(struct otlp_spool *spool, enum otlp_signal signal, struct otlp_batch *batch,
+                        struct error *err)
 {
+    if (spool->last_file == MAX_NUMBER) {
+        return error_set(err, ERROR_KIND_IO, "a file in the folder has the highest number");
+    }
     batch->file = ++spool->last_file;
     name_file(spool, signal, batch);
     uint8_t header[HEADER_BYTES];
@@ -228,10 +312,16 @@ bool otlp_spool_write(struct otlp_spool *spool, enum otlp_signal signal, struct 
     struct buffer content = {0};
     buffer_append(&content, header, sizeof header);
     buffer_append(&content, batch->body, batch->length);
-    struct error err;
-    bool ok = (!content.failed || error_no_memory(&err)) &&
-              file_write_new(spool->path, content.data, content.length, &err);
+    bool ok = (!content.failed || error_no_memory(err)) &&
+              file_write_new(spool->path, content.data, content.length, err);
     buffer_deinit(&content);
+    return ok;
+}
+
+bool otlp_spool_write(struct otlp_spool *spool, enum otlp_signal signal, struct otlp_batch *batch)
+{
+    struct error err;
+    bool ok = claim_folder(spool, &err) && write_batch(spool, signal, batch, &err);
     if (!ok) {
         batch->file = 0;
         warn(spool, TROUBLE_WRITE, &err);
@@ -253,10 +343,16 @@ static bool read_batch(const struct otlp_spool *spool, const struct file *file,
     }
     batch->is_stub = false;
     batch->plain_length = load_u32le(header + PLAIN_LENGTH_AT);
-    return (memcmp(header, magic, sizeof magic) == 0 &&
-            load_u32le(header + CHECKSUM_AT) == checksum(spool->name, header, batch) &&
-            batch->plain_length <= OTLP_BATCH_MAX_BYTES) ||
-           error_set(err, ERROR_KIND_CORRUPT, "it fails its checksum");
+    if (memcmp(header, magic, sizeof magic) != 0 ||
+        load_u32le(header + CHECKSUM_AT) != checksum(spool->name, header, batch) ||
+        batch->plain_length > OTLP_BATCH_MAX_BYTES) {
+        return error_set(err, ERROR_KIND_CORRUPT, "it fails its checksum");
+    }
+    /* One that does not expand could never be sent uncompressed, and would block its line. */
+    uint8_t *plain = otlp_batch_expand(batch, err);
+    bool expands = plain != NULL;
+    mem_free(plain);
+    return expands;
 }
 
 struct otlp_batch *otlp_spool_read(struct otlp_spool *spool, enum otlp_signal signal,

@@ -9,6 +9,9 @@
 
 struct otlp_spool;
 
+/* Whether the folder exists or could be made, as far as that shows without trying. */
+bool otlp_spool_check(const char *folder, struct error *err);
+
 /* Makes the folder if need be, and keeps other agents out of it. */
 struct otlp_spool *otlp_spool_open(const char *folder, struct error *err);
 
@@ -23,7 +26,7 @@ bool otlp_spool_list(struct otlp_spool *spool, otlp_spool_found *found, void *co
 /* What a batch's file takes of the disk. */
 uint64_t otlp_spool_cost(const struct otlp_batch *batch);
 
-/* Sets `batch->file`. A failure leaves no file behind. */
+/* Sets `batch->file`. A failure leaves no file behind. A folder that is gone is made again. */
 bool otlp_spool_write(struct otlp_spool *spool, enum otlp_signal signal, struct otlp_batch *batch);
 
 /* A copy of the stub with its body, to release with mem_free. Else NULL, and `failure` is CORRUPT

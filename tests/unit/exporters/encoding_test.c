@@ -62,7 +62,7 @@ static struct buffer expand(const struct otlp_batch *batch)
 {
     struct buffer plain = {0};
     assert_true(gzip_expand(batch->body, batch->length, buffer_extend(&plain, batch->plain_length),
-                            batch->plain_length));
+                            batch->plain_length, &(struct error){0}));
     return plain;
 }
 

@@ -217,7 +217,7 @@ static void compresses_when_allowed(void **state)
     assert_int_equal(strstr(client.text, "Content-Encoding: gzip\r\n") != NULL, row->compressed);
     if (row->compressed) {
         size_t length = client.length - (size_t)(body - client.text);
-        assert_true(gzip_expand(body, length, plain, page.length));
+        assert_true(gzip_expand(body, length, plain, page.length, &(struct error){0}));
     }
     assert_string_equal(row->compressed ? plain : body, page.data);
     buffer_deinit(&page);

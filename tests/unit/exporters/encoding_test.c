@@ -240,6 +240,21 @@ static void splits_within_and_between_metrics(void **state)
     snapshot_release(snapshot);
 }
 
+/* Either can come from a file of the disk queue. */
+static void does_not_split_what_is_not_as_its_count_and_signal_say(void **state)
+{
+    (void)state;
+    struct otlp_batch_list list = pack_spans(sample_spans(2, 3));
+    struct otlp_batch_list parts = {0};
+    assert_non_null(list.first);
+    otlp_batch_split(&otlp_metrics_codec, list.first, &parts);
+    list.first->items = 5;
+    otlp_batch_split(&otlp_spans_codec, list.first, &parts);
+    assert_null(parts.first);
+    assert_int_equal(parts.damaged, 2 + 5);
+    release(&list);
+}
+
 static void stays_under_4_mib(void **state)
 {
     (void)state;
@@ -271,6 +286,7 @@ int main(void)
         UNIT_ROWS(encodes_spans, span_cases),
         UNIT_TEST(keeps_times_in_order),
         UNIT_TEST(splits_within_and_between_metrics),
+        UNIT_TEST(does_not_split_what_is_not_as_its_count_and_signal_say),
         UNIT_TEST(stays_under_4_mib),
     };
     return UNIT_RUN(tests);

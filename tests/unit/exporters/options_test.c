@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "exporters/libraries.h"
 #include "exporters/otlp/destination.h"
+#include "exporters/otlp/secrets.h"
 #include "support/unit.h"
 
 static const struct options_case {
@@ -44,6 +45,10 @@ static const struct options_case {
     {"no headers", "headers_file empty.pem: it holds no header", .own.headers_file = "empty.pem"},
     {"a bare token", "headers_file token: line 2: expected", .own.headers_file = "token"},
     {"a file as the folder", "queue_dir token: it is not a folder", .options.queue_dir = "token"},
+#ifndef _WIN32 /* There a path through a file is merely absent. */
+    {"a folder in a file", "queue_dir token/queue: it is not a folder",
+     .options.queue_dir = "token/queue"},
+#endif
     {"negative time", "retry_for cannot be negative", .options.retry_for_ns = -1},
 };
 
@@ -101,11 +106,24 @@ static void adds_the_path(void **state)
     libraries_release();
 }
 
+static void hides_secrets_that_overlap(void **state)
+{
+    (void)state;
+    static const char text[] = "no abcd1234wxyz, abcd";
+    struct buffer secrets = {0};
+    char shown[sizeof text] = "";
+    otlp_secrets_add(&secrets, "abcd12 1234wxyz");
+    (void)otlp_secrets_hide(&secrets, 1, text, strlen(text), shown, sizeof shown);
+    assert_string_equal(shown, "no ******, abcd");
+    buffer_deinit(&secrets);
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
         UNIT_ROWS(refuses_by_name, options_cases),
         UNIT_ROWS(adds_the_path, url_cases),
+        UNIT_TEST(hides_secrets_that_overlap),
     };
     return UNIT_RUN(tests);
 }

@@ -1,14 +1,17 @@
 /* The spool, as the queue uses it. */
+#include <uv.h>
+
 #include "base/file.h"
+#include "exporters/gzip.h"
 #include "exporters/otlp/queue.h"
 #include "samples.h"
 #include "support/unit.h"
 
 #define SPANS OTLP_SIGNAL_SPANS
 #define FOLDER "made/queue"
-#define FIRST_FILE FOLDER "/0000000000000001-spans-1-20.otlpq1"
+#define FIRST_FILE FOLDER "/0000000000000001-spans-1-21.otlpq1"
 
-enum { BODY_BYTES = 20, BLOCK = 4096 };
+enum { BLOCK = 4096 };
 
 static bool remove_file(void *context, const char *path, struct error *err)
 {
@@ -37,14 +40,23 @@ static struct otlp_stats close_queue(struct otlp_queue *queue)
     return queue->lines[SPANS].stats;
 }
 
-/* Each byte of the body is the number of items, which tells batches apart. */
+/* The request is one byte, the number of items, which tells batches apart. */
+static struct otlp_batch *make_batch(size_t items)
+{
+    struct buffer body = {0};
+    gzip_compress(&(uint8_t){(uint8_t)items}, 1, &body);
+    struct otlp_batch *batch = body.failed ? NULL : mem_alloc(sizeof *batch + body.length);
+    if (batch != NULL) {
+        *batch = (struct otlp_batch){.items = items, .length = body.length, .plain_length = 1};
+        memcpy(batch->body, body.data, body.length);
+    }
+    buffer_deinit(&body);
+    return batch;
+}
+
 static void add(struct otlp_queue *queue, size_t items)
 {
-    struct otlp_batch *batch = mem_alloc(sizeof *batch + BODY_BYTES);
-    if (batch != NULL) {
-        *batch = (struct otlp_batch){.items = items, .length = BODY_BYTES, .plain_length = 99};
-        memset(batch->body, (int)items, BODY_BYTES);
-    }
+    struct otlp_batch *batch = make_batch(items);
     queue->serial++;
     otlp_queue_add(
         queue, SPANS,
@@ -57,8 +69,10 @@ static void deliver(struct otlp_queue *queue, size_t items)
     assert_int_equal(otlp_queue_load(queue, SPANS), OTLP_LOAD_READY);
     const struct otlp_batch *batch = queue->lines[SPANS].first;
     assert_int_equal(batch->items, items);
-    assert_int_equal(batch->plain_length, 99);
-    assert_int_equal(batch->body[BODY_BYTES - 1], items);
+    uint8_t *request = otlp_batch_expand(batch, &(struct error){0});
+    assert_non_null(request);
+    assert_int_equal(*request, items);
+    mem_free(request);
     otlp_queue_settle(queue, SPANS, 0);
 }
 
@@ -116,6 +130,46 @@ static void notices_any_cut_or_changed_byte(void **state)
         assert_int_equal(close_queue(&queue).dropped[OTLP_DROP_DAMAGED], 1);
     }
     buffer_deinit(&good);
+}
+
+static void drops_a_file_that_has_its_checksum_but_does_not_expand(void **state)
+{
+    (void)state;
+    empty_folder();
+    struct otlp_queue queue = open_queue(10);
+    struct otlp_batch *batch = make_batch(1);
+    assert_non_null(batch);
+    batch->plain_length++;
+    otlp_queue_add(&queue, SPANS, &(struct otlp_batch_list){.first = batch}, 0);
+    (void)close_queue(&queue);
+    queue = open_queue(10);
+    assert_int_equal(otlp_queue_load(&queue, SPANS), OTLP_LOAD_DROPPED);
+    assert_int_equal(close_queue(&queue).dropped[OTLP_DROP_DAMAGED], 1);
+}
+
+static void makes_and_locks_a_deleted_folder_again(void **state)
+{
+    (void)state;
+#ifdef _WIN32
+    skip(); /* There the open lock keeps the folder from being deleted. */
+#endif
+    store_three();
+    struct otlp_queue queue = open_queue(10);
+    uv_fs_t request;
+    empty_folder();
+    assert_int_equal(uv_fs_rmdir(NULL, &request, FOLDER, NULL), 0);
+    uv_fs_req_cleanup(&request);
+    add(&queue, 8);
+    struct error err;
+    assert_null(otlp_spool_open(FOLDER, &err));
+    unit_assert_contains(err.message, "another etwmeter is using it");
+    for (int gone = 0; gone < 3; gone++) {
+        assert_int_equal(otlp_queue_load(&queue, SPANS), OTLP_LOAD_DROPPED);
+    }
+    assert_int_equal(close_queue(&queue).dropped[OTLP_DROP_DAMAGED], 7);
+    queue = open_queue(10);
+    deliver(&queue, 8);
+    (void)close_queue(&queue);
 }
 
 static bool refuse(const char *path, struct error *err)
@@ -190,6 +244,8 @@ int main(void)
         UNIT_TEST(keeps_the_order_over_restarts),
         UNIT_TEST(obeys_a_lowered_limit),
         UNIT_TEST(notices_any_cut_or_changed_byte),
+        UNIT_TEST(drops_a_file_that_has_its_checksum_but_does_not_expand),
+        UNIT_TEST(makes_and_locks_a_deleted_folder_again),
         UNIT_TEST(waits_for_a_busy_file_but_not_for_ever),
         UNIT_TEST(stores_later_what_the_disk_refused),
         UNIT_TEST(loses_nothing_stored_when_an_allocation_fails),

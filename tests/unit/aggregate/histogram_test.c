@@ -5,6 +5,7 @@
 
 #include "aggregate/histogram.h"
 #include "aggregate/prometheus_name.h"
+#include "support/random.h"
 
 /* From the definition: bucket i covers (base^i, base^(i+1)], with base = 2^(2^-scale). */
 static const struct index_case {
@@ -75,6 +76,64 @@ static void lowers_the_scale_and_keeps_every_count(void **state)
     mem_free(histogram);
 }
 
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* The finest scale at which the values fit, and each bucket's count, from the definition. */
+static void check_buckets(const struct histogram_point *point, const double *sorted, size_t count)
+{
+    size_t below = point->zero_count;
+    assert_true((below == 0 || sorted[below - 1] == 0) && sorted[below] > 0);
+    double octaves = log2(sorted[count - 1]) - log2(sorted[below]);
+    assert_true(point->scale == HISTOGRAM_MAX_SCALE ||
+                ldexp(octaves, point->scale + 1) > HISTOGRAM_EXP_BUCKETS - 1.001);
+    assert_true(point->bucket_count <= HISTOGRAM_EXP_BUCKETS);
+    for (size_t i = 0; i < point->bucket_count; i++) {
+        double edge = exp2(ldexp(point->offset + (double)i + 1, -point->scale));
+        below += point->buckets[i];
+        assert_true(sorted[below - 1] <= edge * (1 + 1e-12));
+        assert_true(below == count || sorted[below] > edge * (1 - 1e-12));
+    }
+    assert_int_equal(below, count);
+}
+
+static void quantiles_stay_within_a_bucket_of_the_true_ones(void **state)
+{
+    (void)state;
+    enum { MAX_VALUES = 1000 };
+    const struct metric_info info = {.type = METRIC_EXP_HISTOGRAM};
+    for (uint64_t round = 0; round < 300; round++) {
+        uint64_t seed = round;
+        double values[MAX_VALUES];
+        size_t count = 1 + random_below(&seed, round % 2 == 0 ? 10 : MAX_VALUES);
+        double lowest = (double)random_below(&seed, 80) - 40;
+        double octaves = ldexp(1, (int)random_below(&seed, 24) - 14);
+        struct histogram *histogram = mem_zalloc(histogram_size(&info));
+        for (size_t i = 0; i < count; i++) {
+            /* Skewed, with zeros and powers of two among them. */
+            double place = lowest + octaves * pow(ldexp((double)random_next(&seed), -64), 3);
+            uint64_t kind = random_below(&seed, 20);
+            values[i] = kind == 0 && i > 0 ? 0 : exp2(kind == 1 ? floor(place) : place);
+            histogram_record(histogram, &info, values[i]);
+        }
+        qsort(values, count, sizeof *values, ascending);
+        struct histogram_point point = histogram_view(histogram, &info);
+        assert_true(point.min == values[0] && point.max == values[count - 1]);
+        check_buckets(&point, values, count);
+        double width = exp2(ldexp(1, -point.scale)) * (1 + 1e-12);
+        for (size_t part = 0; part <= 128; part++) {
+            double truth = values[part == 0 ? 0 : (part * count + 127) / 128 - 1];
+            double estimate = histogram_quantile(&point, (double)part / 128);
+            assert_true(estimate <= truth * width && estimate >= truth / width);
+        }
+        mem_free(histogram);
+    }
+}
+
 static const struct name_case {
     const char *expected;
     const char *name;
@@ -106,6 +165,7 @@ int main(void)
         UNIT_ROWS(finds_exponential_buckets, index_cases),
         UNIT_TEST(a_value_on_a_bound_belongs_below_it),
         UNIT_TEST(lowers_the_scale_and_keeps_every_count),
+        UNIT_TEST(quantiles_stay_within_a_bucket_of_the_true_ones),
         UNIT_ROWS(translates_names, name_cases),
     };
     return UNIT_RUN(tests);

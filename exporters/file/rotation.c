@@ -95,6 +95,9 @@ static bool fill(const struct rotation *rotation, const char *lines, size_t leng
         uint64_t start = file.size;
         uint64_t room = rotation->max_bytes - start;
         size_t wanted = whole_lines(lines, length < room ? length : (size_t)room);
+        if (wanted == 0 && start == 0) { /* No rotation could make more room. */
+            wanted = (size_t)((const char *)memchr(lines, '\n', length) - lines) + 1;
+        }
         size_t written = whole_lines(lines, write_bytes(&file, lines, wanted, err));
         *done += written;
         ok = written == wanted;

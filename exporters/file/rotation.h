@@ -17,8 +17,8 @@ struct rotation {
 /* Creates the file if need be, and refuses one that holds something else than JSON lines. */
 bool rotation_prepare(const struct rotation *rotation, struct error *err);
 
-/* Appends whole lines, none above `max_bytes`. Returns how many bytes it wrote, which end a line.
- * If they are fewer than `length`, it fills `err`. */
+/* Appends one or more whole lines. One above `max_bytes` gets a file to itself. Returns how many
+ * bytes it wrote, which end a line. If they are fewer than `length`, it fills `err`. */
 size_t rotation_append(const struct rotation *rotation, const char *lines, size_t length,
                        struct error *err);
 

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "exporters/file/exporter.h"
 #include "exporters/file/json_lines.h"
-#include "support/unit.h"
+#include "support/sweep.h"
 
 static const char *const names[] = {"log", "log.1", "log.2", "log.3"};
 
@@ -79,6 +79,17 @@ static void rotates_between_lines(void **state)
     assert_holds("log.1", "{5}\n{6}\n");
     assert_holds("log.2", "{44}\n");
     assert_false(file_exists("log.3"));
+}
+
+/* A reload can lower the limit while the line waits. */
+static void gives_a_line_above_the_limit_a_file_to_itself(void **state)
+{
+    (void)state;
+    clear();
+    append(&(struct rotation){"log", 8, 2}, "{1}\n{22222222}\n{3}\n", 19);
+    assert_holds("log", "{3}\n");
+    assert_holds("log.1", "{22222222}\n");
+    assert_holds("log.2", "{1}\n");
 }
 
 static void ends_a_torn_line(void **state)
@@ -163,19 +174,16 @@ static void counts_each_record_when_memory_runs_out(void **state)
     fill(&batch, 1, 5000);
     fill(&batch, 1, 10);
     struct file_stats stats = {0};
-    uint64_t nth = 0;
-    for (bool was_refused = true; was_refused;) {
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
         uv_loop_t loop;
         struct file_exporter *exporter = open_exporter(&loop, 4096);
-        uint64_t refusals = mem_refusal_count();
-        mem_fail_at(++nth, false);
+        sweep_begin(&sweep);
         file_exporter_send(exporter, &batch);
         uv_run(&loop, UV_RUN_DEFAULT);
-        mem_fail_at(0, false);
+        (void)sweep_end(&sweep);
         stats = close_exporter(&loop, exporter);
-        was_refused = mem_refusal_count() > refusals;
+        assert_int_equal(stats.accepted, 5);
     }
-    assert_true(nth > 3);
     assert_int_equal(stats.delivered, 4);
     assert_int_equal(stats.dropped[FILE_DROP_TOO_LARGE], 1);
     log_batch_deinit(&batch);
@@ -186,6 +194,7 @@ int main(void)
     const struct unit_test tests[] = {
         UNIT_TEST(writes_format_1),
         UNIT_TEST(rotates_between_lines),
+        UNIT_TEST(gives_a_line_above_the_limit_a_file_to_itself),
         UNIT_TEST(ends_a_torn_line),
         UNIT_TEST(stays_bounded_while_it_cannot_rotate),
         UNIT_TEST(drops_what_a_stalled_disk_leaves_no_room_for),

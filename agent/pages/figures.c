@@ -6,6 +6,7 @@
 
 #include "aggregate/slow_spans.h"
 #include "base/json.h"
+#include "base/text.h"
 
 static void write_number(const char *before, double number, struct buffer *out)
 {
@@ -83,7 +84,7 @@ void figures_write_metrics(const struct snapshot *snapshot, const char *prefix, 
     buffer_append_char(out, '[');
     for (const struct snapshot_metric *metric = snapshot->metrics; metric != NULL;
          metric = metric->next) {
-        if (strncmp(metric->info.name, prefix, strlen(prefix)) == 0) {
+        if (text_starts_with(metric->info.name, prefix)) {
             buffer_append_text(out, separator);
             write_metric(metric, out);
             separator = ",\n";

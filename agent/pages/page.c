@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
+#include "base/text.h"
 #include "base/version.h"
 
 struct pieces {
@@ -58,25 +59,20 @@ static void append_data(struct buffer *out, const struct buffer *data)
     }
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static void fill_slot(const struct pieces *pieces, const char *slot, struct buffer *out)
 {
-    if (starts_with(slot, "{{sources}}")) {
+    if (text_starts_with(slot, "{{sources}}")) {
         append_hash(out, "style-src", &pieces->style);
         append_hash(out, "; script-src", &pieces->script);
         buffer_append_text(out, pieces->page->may_fetch ? "; connect-src 'self'" : "");
-    } else if (starts_with(slot, "{{version}}")) {
+    } else if (text_starts_with(slot, "{{version}}")) {
         buffer_append_text(out, ETWMETER_VERSION);
-    } else if (starts_with(slot, "{{style}}")) {
+    } else if (text_starts_with(slot, "{{style}}")) {
         buffer_append_text(out, pieces->style.data);
-    } else if (starts_with(slot, "{{script}}")) {
+    } else if (text_starts_with(slot, "{{script}}")) {
         buffer_append_text(out, pieces->script.data);
     } else {
-        assert(starts_with(slot, "{{data}}"));
+        assert(text_starts_with(slot, "{{data}}"));
         append_data(out, pieces->data);
     }
 }

@@ -113,14 +113,21 @@ static int parse_certificates(mbedtls_x509_crt *certificates, const struct buffe
     return mbedtls_x509_crt_parse(certificates, (const unsigned char *)pem->data, pem->length + 1);
 }
 
+/* mbedTLS passes over an authority that it cannot read, even if only memory was lacking. */
+static bool parse_authorities(mbedtls_x509_crt *authorities, const struct buffer *pem)
+{
+    uint64_t refusals = mem_refusal_count();
+    int unread = pem->length == 0 ? 0 : parse_certificates(authorities, pem);
+    return unread == 0 || (unread > 0 && mem_refusal_count() == refusals);
+}
+
 static bool parse_credentials(struct identity *identity, const struct tls_credentials *pem)
 {
     return parse_certificates(&identity->chain, &pem->chain) == 0 &&
            mbedtls_pk_parse_key(&identity->key, (const unsigned char *)pem->key.data,
                                 pem->key.length + 1, NULL, 0, mbedtls_psa_get_random,
                                 MBEDTLS_PSA_RANDOM_STATE) == 0 &&
-           (pem->authorities.length == 0 ||
-            parse_certificates(&identity->authorities, &pem->authorities) >= 0);
+           parse_authorities(&identity->authorities, &pem->authorities);
 }
 
 static bool configure(struct identity *identity, struct tls_acceptor *acceptor)

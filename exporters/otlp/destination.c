@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/mem.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/version.h"
@@ -103,13 +104,15 @@ static bool read_url(struct otlp_destination *destination, const char *endpoint,
     return true;
 }
 
+/* libcurl gives one code for a part that cannot be decoded and for no memory to decode it in. */
 static void note_credential(struct otlp_destination *destination, CURLU *url, CURLUPart part,
                             unsigned flags)
 {
     char *text = NULL;
+    uint64_t refusals = mem_refusal_count();
     CURLUcode status = curl_url_get(url, part, &text, flags);
     otlp_secrets_add(&destination->secrets, status == CURLUE_OK ? text : "");
-    destination->secrets.failed |= status == CURLUE_OUT_OF_MEMORY;
+    destination->secrets.failed |= status != CURLUE_OK && mem_refusal_count() != refusals;
     curl_free(text);
 }
 

@@ -204,6 +204,11 @@ static void keeps_times_in_order(void **state)
     spans.first->start_unix_ns = 50;
     spans.first->end_unix_ns = -1;
     check_field(pack_spans(spans), &(struct field_case){"", "1.2.2.8", FIXED64(50)});
+
+    struct snapshot *snapshot = sample_snapshot();
+    snapshot->time_unix_ns = 7; /* The clock was set back to before the series began. */
+    check_field(pack_metrics(snapshot, 0, 1), &(struct field_case){"", "1.2.2.7.1.2", FIXED64(7)});
+    snapshot_release(snapshot);
 }
 
 /* Splitting down to single points must give what encoding each point alone gives. */

@@ -2,9 +2,11 @@
 
 #include <llhttp.h>
 
+#include "base/file.h"
 #include "base/timestamp.h"
 #include "loop.h"
 #include "samples.h"
+#include "support/sweep.h"
 
 #define METRICS OTLP_SIGNAL_METRICS
 #define SPANS OTLP_SIGNAL_SPANS
@@ -303,8 +305,7 @@ static void assert_recovers(void)
     }
 }
 
-/* Returns whether the fault was reached. */
-static bool run_with_fault(uint64_t nth, bool persist)
+static void run_with_fault(struct sweep *sweep)
 {
     size_t used = mem_used();
     struct snapshot *snapshot = sample_snapshot();
@@ -314,8 +315,7 @@ static bool run_with_fault(uint64_t nth, bool persist)
     rig.options.retry_for_ns = 0;
     rig.options.signals[SPANS].headers = &(struct otlp_header){"X-Key", "value"};
     rig.options.signals[SPANS].header_count = 1;
-    uint64_t refusals = mem_refusal_count();
-    mem_fail_at(nth, persist);
+    sweep_begin(sweep);
     struct error err;
     rig.exporter = otlp_exporter_open(&rig.loop, &rig.options, &err);
     if (rig.exporter == NULL) {
@@ -326,7 +326,7 @@ static bool run_with_fault(uint64_t nth, bool persist)
         otlp_exporter_send_spans(rig.exporter, &spans);
         assert_int_equal(drain(SPANS).accepted, 2);
     }
-    mem_fail_at(0, false);
+    (void)sweep_end(sweep);
     if (rig.exporter != NULL) {
         assert_recovers();
     }
@@ -334,19 +334,45 @@ static bool run_with_fault(uint64_t nth, bool persist)
     span_batch_deinit(&spans);
     snapshot_release(snapshot);
     assert_int_equal(mem_used(), used);
-    return mem_refusal_count() != refusals;
 }
 
 static void survives_any_failed_allocation(void **state)
 {
     (void)state;
-    for (int persist = 0; persist < 2; persist++) {
-        uint64_t nth = 1;
-        while (run_with_fault(nth, persist != 0)) {
-            nth++;
-        }
-        assert_true(nth > 50);
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        run_with_fault(&sweep);
     }
+}
+
+/* The proxy is the receiver, so that nothing could leave the test. */
+static void a_reload_without_memory_leaves_what_is_queued(void **state)
+{
+    (void)state;
+    struct error err;
+    assert_true(file_write_all("headers", "X-Token: abcdef\n", 16, &err));
+    set_up((const char *[]){EMPTY(200), NULL});
+    open_exporter();
+    send_spans(3);
+    char url[128];
+    char proxy[128];
+    (void)snprintf(url, sizeof url, "%s/0123456789abcdefghijk?key=value", rig.endpoint);
+    (void)snprintf(proxy, sizeof proxy, "user:password@%s", rig.endpoint + strlen("http://"));
+    struct otlp_options options = rig.options;
+    options.signals[SPANS].url = url;
+    options.signals[SPANS].proxy = proxy;
+    options.signals[SPANS].headers_file = "headers";
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        sweep_begin(&sweep);
+        struct otlp_change *change = otlp_exporter_prepare(rig.exporter, &options, &err);
+        assert_int_equal(change == NULL, sweep_end(&sweep));
+        if (change != NULL) {
+            otlp_exporter_change(rig.exporter, &options, change);
+        } else {
+            assert_int_equal(err.kind, ERROR_KIND_MEMORY);
+        }
+    }
+    assert_int_equal(drain(SPANS).delivered, 3);
+    tear_down();
 }
 
 int main(void)
@@ -361,6 +387,7 @@ int main(void)
         UNIT_TEST(deltas_are_never_superseded),
         UNIT_TEST(closes_from_its_callback),
         UNIT_TEST(survives_any_failed_allocation),
+        UNIT_TEST(a_reload_without_memory_leaves_what_is_queued),
     };
     return UNIT_RUN(tests);
 }

@@ -5,7 +5,7 @@
 #include "exporters/prometheus/target.h"
 #include "exporters/prometheus/text.h"
 #include "samples.h"
-#include "support/unit.h"
+#include "support/sweep.h"
 
 #define OPENMETRICS "application/openmetrics-text"
 #define PROTOBUF "application/vnd.google.protobuf"
@@ -186,18 +186,14 @@ static void shows_any_resource_or_fails_whole(void **state)
     const struct attribute resource[] = {{"a_b", TEXT_VALUE("2")},   {"z", value_bool(true)},
                                          {"a.b", TEXT_VALUE("1\n")}, {"1st", TEXT_VALUE("x")},
                                          {"...", TEXT_VALUE("y")},   {"__name__", TEXT_VALUE("n")}};
-    bool reached = true;
-    for (uint64_t nth = 1; reached; nth++) {
-        uint64_t refusals = mem_refusal_count();
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
         struct buffer binary = {0};
-        mem_fail_at(nth, false);
+        sweep_begin(&sweep);
         struct snapshot *target = prometheus_target_create(resource, UNIT_COUNT(resource));
         if (target != NULL) {
             prometheus_write_protobuf(target, &binary);
         }
-        mem_fail_at(0, false);
-        reached = mem_refusal_count() != refusals;
-        assert_int_equal(target == NULL || binary.failed, reached);
+        assert_int_equal(target == NULL || binary.failed, sweep_end(&sweep));
         if (target != NULL) {
             struct buffer page = {0};
             prometheus_write_openmetrics(target, &page);

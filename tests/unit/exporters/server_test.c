@@ -6,6 +6,7 @@
 #include "exporters/prometheus/text.h"
 #include "loop.h"
 #include "samples.h"
+#include "support/sweep.h"
 
 #define GET(target, headers) "GET " target " HTTP/1.1\r\nHost: x\r\n" headers "\r\n"
 #define CLOSE "Connection: close\r\n"
@@ -229,16 +230,13 @@ static void survives_any_failed_allocation(void **state)
     (void)state;
     struct snapshot *snapshot = sample_snapshot();
     struct prometheus_server *server = open_prometheus(snapshot);
-    bool reached = true;
-    for (uint64_t run = 2; reached; run++) {
-        uint64_t refusals = mem_refusal_count();
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
         struct client client;
-        mem_fail_at(run / 2, run % 2 != 0);
+        sweep_begin(&sweep);
         client_open(&client, prometheus_server_address(server),
                     GET("/metrics", "Accept-Encoding: gzip\r\n" CLOSE));
         const char *reply = client_finish(&client);
-        mem_fail_at(0, false);
-        reached = mem_refusal_count() != refusals;
+        bool reached = sweep_end(&sweep);
         bool is_whole = strstr(reply, reached ? "pause_seconds_count" : "gzip") != NULL;
         assert_non_null(strstr(reply, is_whole ? "HTTP/1.1 200 " : "HTTP/1.1 503 "));
         assert_true(is_whole || reached);
@@ -246,6 +244,25 @@ static void survives_any_failed_allocation(void **state)
     prometheus_server_close(server);
     loop_deinit(&loop);
     snapshot_release(snapshot);
+}
+
+static void opens_whole_or_not_at_all(void **state)
+{
+    (void)state;
+    const struct prometheus_options options = {.listen = "127.0.0.1:0",
+                                               .resource = &(struct attribute){"a", value_int(1)},
+                                               .resource_count = 1,
+                                               .security.auth = {"user", "password", NULL}};
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        struct error err = {0};
+        loop_init(&loop);
+        sweep_begin(&sweep);
+        struct prometheus_server *server = prometheus_server_open(&loop, &options, &err);
+        assert_int_equal(server == NULL, sweep_end(&sweep));
+        assert_int_equal(err.kind, server == NULL ? ERROR_KIND_MEMORY : ERROR_KIND_NONE);
+        prometheus_server_close(server);
+        loop_deinit(&loop);
+    }
 }
 
 static void names_a_port_in_use(void **state)
@@ -476,6 +493,7 @@ int main(void)
         UNIT_TEST(answers_pipelined_requests_in_order),
         UNIT_ROWS(compresses_when_allowed, coding_cases),
         UNIT_TEST(survives_any_failed_allocation),
+        UNIT_TEST(opens_whole_or_not_at_all),
         UNIT_TEST(names_a_port_in_use),
         UNIT_ROWS(reads_addresses, address_cases),
         UNIT_TEST(refuses_a_large_head),

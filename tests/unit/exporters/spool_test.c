@@ -5,7 +5,7 @@
 #include "exporters/gzip.h"
 #include "exporters/otlp/queue.h"
 #include "samples.h"
-#include "support/unit.h"
+#include "support/sweep.h"
 
 #define SPANS OTLP_SIGNAL_SPANS
 #define FOLDER "made/queue"
@@ -214,11 +214,9 @@ static void stores_later_what_the_disk_refused(void **state)
 static void loses_nothing_stored_when_an_allocation_fails(void **state)
 {
     (void)state;
-    bool was_reached = true;
-    for (uint64_t round = 2; was_reached; round++) {
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
         store_three();
-        uint64_t refusals = mem_refusal_count();
-        mem_fail_at(round / 2, round % 2 != 0);
+        sweep_begin(&sweep);
         struct otlp_queue queue = {.max_bytes = 1000};
         struct error err;
         if (otlp_queue_open_spool(&queue, FOLDER, UINT64_MAX, &err)) {
@@ -228,8 +226,7 @@ static void loses_nothing_stored_when_an_allocation_fails(void **state)
             assert_int_equal(err.kind, ERROR_KIND_MEMORY);
         }
         (void)close_queue(&queue);
-        mem_fail_at(0, false);
-        was_reached = mem_refusal_count() != refusals;
+        (void)sweep_end(&sweep);
         queue = open_queue(10);
         deliver(&queue, 1);
         deliver(&queue, 2);

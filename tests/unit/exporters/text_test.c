@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "samples.h"
-#include "support/unit.h"
+#include "support/sweep.h"
 
 static const char sample_page[] =
     "# HELP disk_io_bytes_total Bytes moved.\n"
@@ -139,15 +139,12 @@ static void is_whole_or_marked_failed(void **state)
 {
     (void)state;
     struct snapshot *snapshot = sample_snapshot();
-    bool reached = true;
-    for (uint64_t nth = 1; reached; nth++) {
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
         struct buffer page = {0};
-        uint64_t refusals = mem_refusal_count();
-        mem_fail_at(nth, false);
+        sweep_begin(&sweep);
         prometheus_write_text(snapshot, &page);
-        mem_fail_at(0, false);
-        reached = mem_refusal_count() != refusals;
-        assert_int_equal(page.failed, reached);
+        prometheus_write_openmetrics(snapshot, &page);
+        assert_int_equal(page.failed, sweep_end(&sweep));
         buffer_deinit(&page);
     }
     snapshot_release(snapshot);

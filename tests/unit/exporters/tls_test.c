@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "exporters/libraries.h"
-#include "support/unit.h"
+#include "support/sweep.h"
 
 #define RANDOM mbedtls_psa_get_random, MBEDTLS_PSA_RANDOM_STATE
 
@@ -185,11 +185,36 @@ static void a_handshake_fails_cleanly_without_memory(void **state)
     tls_acceptor_destroy(acceptor);
 }
 
+/* The authorities are read last, after the thousands of allocations that check the key. */
+static void loads_every_authority_or_fails(void **state)
+{
+    (void)state;
+    tls_acceptor_destroy(start());
+    struct buffer pem = {0};
+    struct error err;
+    assert_true(file_read_all(options.cert_file, 4096, &pem, &err) &&
+                file_read_all(options.cert_file, 4096, &pem, &err) &&
+                file_write_all("two.pem", pem.data, pem.length, &err));
+    buffer_deinit(&pem);
+    struct tls_options mutual = options;
+    mutual.client_ca_file = "two.pem";
+    uint64_t before = mem_allocation_count();
+    tls_acceptor_destroy(tls_acceptor_create(&mutual, &err));
+    struct sweep sweep = {.spared = mem_allocation_count() - before - 30};
+    while (sweep_next(&sweep)) {
+        sweep_begin(&sweep);
+        struct tls_acceptor *acceptor = tls_acceptor_create(&mutual, &err);
+        assert_int_equal(acceptor == NULL, sweep_end(&sweep));
+        tls_acceptor_destroy(acceptor);
+    }
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
         UNIT_ROWS(serves_a_client_that_sends_byte_by_byte, version_cases),
         UNIT_ROWS(a_handshake_fails_cleanly_without_memory, version_cases),
+        UNIT_TEST(loads_every_authority_or_fails),
     };
     return UNIT_RUN(tests);
 }

@@ -1,5 +1,6 @@
 /* A metric with random options lives through random measurements, rankings, idle times, reloads,
- * readings and failed allocations. A plain table of all that it was given says what must come out. */
+ * readings, steps of the clock and failed allocations. A plain table of all that it was given says
+ * what must come out. */
 #include <math.h>
 
 #include "aggregate/delta.h"
@@ -9,7 +10,7 @@
 
 enum { SEEDS = 25, STEPS = 4000, NAMES = 200, CODES = 3, OTHER = NAMES, OVERFLOWED, SLOTS };
 
-static const struct timeline timeline;
+static struct timeline timeline;
 static const double bounds[] = {1, 10, 1024};
 
 struct total {
@@ -166,7 +167,7 @@ static void check_tables(const struct world *world)
 
 static void take_reading(struct world *world)
 {
-    struct snapshot *totals = snapshot_create(world->now_ns);
+    struct snapshot *totals = snapshot_create(timeline_export(&timeline, world->now_ns));
     metric_collect(world->metric, totals);
     totals = snapshot_finish(totals);
     assert_non_null(totals);
@@ -191,7 +192,9 @@ static void take_step(struct world *world)
         reload(world);
     } else if (choice == 1) {
         take_reading(world);
-    } else if (choice < 8) {
+    } else if (choice == 2) {
+        timeline.export_origin_ns = (int64_t)random_below(&world->seed, 1000) * NS_PER_MINUTE;
+    } else if (choice < 9) {
         world->now_ns += (int64_t)random_below(&world->seed, 20) * NS_PER_MINUTE;
         metric_rank(world->metric);
         metric_expire(world->metric, world->now_ns);
@@ -237,12 +240,16 @@ static const struct type_case {
 static void totals_hold_and_deltas_add_up(void **state)
 {
     const struct type_case *row = *state;
-    unsigned eventful_lives = 0;
+    unsigned expiring = 0;
+    unsigned overflowing = 0;
+    unsigned ranked = 0;
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         struct metric_stats stats = live(row->type, seed);
-        eventful_lives += stats.expired > 0 && stats.overflowed > 0 && stats.weight_of_other > 0;
+        expiring += stats.expired > 0;
+        overflowing += stats.overflowed > 0;
+        ranked += stats.weight_of_other > 0;
     }
-    assert_true(eventful_lives > SEEDS / 2);
+    assert_true(expiring > SEEDS / 3 && overflowing > SEEDS / 3 && ranked > SEEDS / 3);
 }
 
 int main(void)

@@ -36,6 +36,13 @@ def write_trace(path, events):
     header = struct.pack("<I4BII8x16xIIII192xqqqII", BUFFER_BYTES, 10, 0, 1, 5, 19045, 1, 1, 8,
                          0, 3000, START, 10**7, START, 1, 0) + bytes(4)
     first = struct.pack("<HBBHHIIq8x", 2, 2, 0xC0, 32 + len(header), 0, 1, 1, 0) + header
-    packed = [pack_event(event, n * 10**7) for n, event in enumerate(events, 1)]
-    path.write_bytes(pack_buffer([first], 4) + pack_buffer(packed))
+    buffers, used = [[]], 0
+    for n, event in enumerate(events, 1):
+        record = pack_event(event, n * 10**7)
+        used += len(record) + 7
+        if used > BUFFER_BYTES - 72:
+            buffers.append([])
+            used = len(record) + 7
+        buffers[-1].append(record)
+    path.write_bytes(pack_buffer([first], 4) + b"".join(map(pack_buffer, buffers)))
     return path

@@ -1,44 +1,19 @@
 """Traces in zip and gzip archives, which Python's own modules write, and NAME.kernel.etl."""
 
 import gzip
-import io
 import json
 import os
 import shutil
-import struct
 import zipfile
 import zlib
 from pathlib import Path
 
 import pytest
 
+from made_archives import changed, in_directory, zipped
 from processes import wait_until
 
 WEB = "httpsys-server-win7"
-
-
-class Pipe(io.BytesIO):
-    """zipfile writes data descriptors where it cannot seek."""
-
-    def seek(self, *args):
-        raise OSError
-
-
-def zipped(members, method=zipfile.ZIP_DEFLATED, *, piped=False, wide=False, comment=b""):
-    out = Pipe() if piped else io.BytesIO()
-    with pytest.MonkeyPatch.context() as patch:
-        if wide:
-            patch.setattr(zipfile, "ZIP64_LIMIT", 0)
-        with zipfile.ZipFile(out, "w", method) as writer:
-            writer.comment = comment
-            for name, data in members.items():
-                with writer.open(name, "w", force_zip64=wide) as member:
-                    member.write(data)
-    return out.getvalue()
-
-
-def changed(data, offset, new):
-    return data[:offset] + new + data[offset + len(new):]
 
 
 @pytest.fixture
@@ -127,32 +102,12 @@ def test_member_that_is_no_trace_is_skipped_and_reported(summary, web):
     assert "bad?.etl" in messages and "not an .etl trace" in messages
 
 
-def in_directory(archive, offset, new):
-    return changed(archive, archive.rindex(b"PK\1\2") + offset, new)
-
-
-def overlapping(data):
-    archive = zipped({"a.etl": data})
-    start, end = archive.rindex(b"PK\1\2"), archive.rindex(b"PK\5\6")
-    return archive[:end] + archive[start:end] + changed(archive[end:], 8, b"\2\0\2\0")
-
-
-def claiming_a_terabyte(data):
-    archive = zipped({"a.etl": data}, wide=True)
-    return in_directory(archive, 46 + len("a.etl") + 4, struct.pack("<Q", 1 << 40))
-
-
 @pytest.mark.parametrize("pack, cause", [
     (lambda data: in_directory(zipped({"a.etl": data}), 8, b"\1"), "a.etl: it is encrypted"),
     (lambda data: zipped({"a.etl": data}, zipfile.ZIP_BZIP2), "method 12"),
     (lambda data: zipped({"a.txt": data}), "holds no .etl file"),
     (lambda data: zipped({}), "empty"),
     (lambda data: zipped({"a.etl": data})[:40], "cut short"),
-    (lambda data: gzip.compress(bytes(1 << 20)), "once unpacked"),
-    (lambda data: gzip.compress(gzip.compress(data)), "once unpacked"),
-    (overlapping, "overlap"),
-    (claiming_a_terabyte, "32 GiB"),
-    (lambda data: zipped(dict.fromkeys(map(str, range(100001)), b""), 0), "100000 members"),
 ])
 def test_refusals(summary, web, pack, cause):
     found, messages = summary(pack(web), expect=1)

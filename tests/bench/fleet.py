@@ -2,11 +2,9 @@
 that nothing is lost. Then it scales what they sent to a fleet."""
 
 import contextlib
-import http.server
 import json
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from pathlib import Path
@@ -15,6 +13,7 @@ import fleet_rig as rig
 from backends import Collector, connect, json_listener
 from exposition import Page
 from otlp_json import KINDS, attributes, pack_points, printed_points
+from otlp_receiver import METRICS, Receiver
 from processes import ROOT, Background, run
 from results import Figure, benchmark
 
@@ -131,37 +130,22 @@ def run_fleet(folder, paths, totals):
             yield from check_prometheus(server, ports, alone, requests)
             for agent in agents:
                 agent.stop()
-        yield from check_collector(backend.requests, names, alone, requests)
-
-
-class CountedRequests(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.sizes[self.path] += len(self.rfile.read(int(self.headers["Content-Length"])))
-        self.send_response(200)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, *args):
-        pass
+        yield from check_collector(backend.forwarded, names, alone, requests)
 
 
 def measure_host(folder, *args):
     """The series on one agent's last page, that page's bytes, and those of its one OTLP export."""
-    with (http.server.ThreadingHTTPServer(("127.0.0.1", 0), CountedRequests) as receiver,
-          contextlib.ExitStack() as stack):
-        receiver.sizes = Counter()
-        threading.Thread(target=receiver.serve_forever).start()
-        stack.callback(receiver.shutdown)
-        agent = start_agent(stack, folder, "alone", *args,
-                            endpoint=f"http://127.0.0.1:{receiver.server_port}")
+    with contextlib.closing(Receiver()) as receiver, contextlib.ExitStack() as stack:
+        agent = start_agent(stack, folder, "alone", *args, endpoint=receiver.listen().endpoint)
         port = rig.serving_port(agent)
-        agent.wait_until(lambda: receiver.sizes["/v1/metrics"], "the export")
+        agent.wait_until(lambda: receiver.to(METRICS), "the export")
         with connect(port) as client:
             client.request("GET", "/metrics")
             series = len(Page(client.getresponse().read().decode()).samples)
             client.request("GET", "/metrics", headers={
                 "Accept": "application/openmetrics-text;version=1.0.0", "Accept-Encoding": "gzip"})
-            return series, len(client.getresponse().read()), receiver.sizes["/v1/metrics"]
+            return (series, len(client.getresponse().read()),
+                    sum(int(sent.headers["Content-Length"]) for sent in receiver.to(METRICS)))
 
 
 def scale(title, series, page_bytes, export_bytes):

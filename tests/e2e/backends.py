@@ -3,13 +3,12 @@
 import contextlib
 import functools
 import http.client
-import http.server
 import json
 import tempfile
-import threading
 import urllib.parse
 from pathlib import Path
 
+from otlp_receiver import Receiver, Reply
 from processes import ROOT, Background, free_port, run
 
 
@@ -108,29 +107,13 @@ def prometheus(target_port, tls=None, jobs=None):
         yield Prometheus(server, port)
 
 
-class ForwardedRequests(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.requests.append(json.loads(body))
-        self.send_response(200)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, *args):
-        pass
-
-
 @contextlib.contextmanager
 def json_listener():
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), ForwardedRequests) as listener:
-        listener.requests = []
-        thread = threading.Thread(target=listener.serve_forever, args=(0.05,))
-        thread.start()
-        try:
-            yield listener
-        finally:
-            listener.shutdown()
-            thread.join()
+    """A Receiver that keeps what a Collector forwards as JSON in `forwarded`."""
+    with contextlib.closing(Receiver()) as listener:
+        listener.forwarded = []
+        listener.script = lambda sent: listener.forwarded.append(json.loads(sent.body)) or Reply()
+        yield listener.listen()
 
 
 class Collector:
@@ -173,7 +156,7 @@ def collector(tls=None, port=None):
     pipeline = {"receivers": ["otlp"], "exporters": ["otlp_http"]}
     with json_listener() as listener:
         exporter = {
-            "endpoint": f"http://127.0.0.1:{listener.server_port}",
+            "endpoint": listener.endpoint,
             "encoding": "json",
             "compression": "none",
             "sending_queue": {"enabled": False},
@@ -187,4 +170,4 @@ def collector(tls=None, port=None):
             },
         }
         with running("otelcol", config, port, "--config=file:config.yml"):
-            yield Collector(f"{'https' if tls else 'http'}://127.0.0.1:{port}", listener.requests)
+            yield Collector(f"{'https' if tls else 'http'}://127.0.0.1:{port}", listener.forwarded)

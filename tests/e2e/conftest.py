@@ -20,6 +20,7 @@ import pytest
 
 from etwsim import Host
 from made_trace import write_trace
+from otlp_rig import open_rig
 from processes import ROOT, Program, run
 from service_host import service_host
 
@@ -183,6 +184,13 @@ def demo_trace(tmp_path_factory):
 def made(tmp_path):
     """made(*events): a trace in which the nth event, from 1, comes after n seconds."""
     return lambda *events: write_trace(tmp_path / "made.etl", events)
+
+
+@pytest.fixture
+def rig(etwmeter, demo_trace, tmp_path):
+    """Replays of the demo's trace to a scripted OTLP receiver: see Rig."""
+    with open_rig(etwmeter, demo_trace, tmp_path) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="module")

@@ -32,6 +32,12 @@ class Books:
         assert self.accepted == self.delivered + self.rejected + self.dropped() + self.queued
 
 
+def assert_all_taken_once(receiver):
+    ids = receiver.taken_span_ids()
+    assert len(ids) == len(set(ids)) == DEMO_REQUESTS
+    assert receiver.taken(METRICS)
+
+
 class Rig:
     def __init__(self, program, trace, folder):
         self.program = program
@@ -65,11 +71,6 @@ class Rig:
             for books in (done.spans, done.metrics, Books(done.stdout, "logs")):
                 books.assert_balanced()
         return done
-
-    def assert_all_taken_once(self):
-        ids = self.receiver.taken_span_ids()
-        assert len(ids) == len(set(ids)) == DEMO_REQUESTS
-        assert self.receiver.taken(METRICS)
 
     def paths(self):
         return {request.path for request in self.receiver.requests} - {LOGS}

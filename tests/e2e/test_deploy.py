@@ -153,7 +153,7 @@ def test_the_collector_forwards_every_signal(etwmeter, tmp_path):
     with json_listener() as backend, shipped_collector(backend.server_port) as collector:
         etwmeter("replay", *paths, "--pack", "process", "--pack", "httpsys", "--set",
                  "httpsys.slow=0s", "--set", "httpsys.trace_rate=1000", "--otlp", collector)
-    received = Collector(collector, backend.requests)
+    received = Collector(collector, backend.forwarded)
     assert len(received.spans()) == totals["requests"] + SECONDS
     assert sum("flaky.exe" in json.dumps(record) for record in received.logs()) == SECONDS
     assert "http.server.request.duration" in {metric["name"] for metric in received.metrics()}

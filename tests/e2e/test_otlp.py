@@ -1,20 +1,14 @@
 """`replay` against a scripted OTLP receiver: the retry table, headers and TLS."""
 
 import email.utils
-import types
 
 import pytest
 
-from certificates import Identity, in_root_store
+from certificates import Identity, Pki, in_root_store
+from live_agent import APP, Agent, counting_app
 from otlp_receiver import METRICS, RESET, STALL, TRACES, Reply, fields, partial_success, status_body
-from otlp_rig import DEMO_REQUESTS, SECRET, SPAN_PER_REQUEST, Books, open_rig
+from otlp_rig import DEMO_REQUESTS, SECRET, SPAN_PER_REQUEST, Books, assert_all_taken_once
 from processes import run
-
-
-@pytest.fixture
-def rig(etwmeter, demo_trace, tmp_path):
-    with open_rig(etwmeter, demo_trace, tmp_path) as opened:
-        yield opened
 
 
 @pytest.fixture
@@ -58,20 +52,10 @@ def fate(request):
 @pytest.fixture(scope="module")
 def pki(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pki")
-    ca = Identity(folder, "ca")
-    return types.SimpleNamespace(
-        ca=ca,
-        other_ca=Identity(folder, "other-ca"),
-        server=Identity(folder, "server", ca),
-        misnamed=Identity(folder, "misnamed", ca, san="DNS:collector.invalid"),
-        client=Identity(folder, "client", ca, rsa=True),
-    )
-
-
-def assert_all_taken_once(receiver):
-    ids = receiver.taken_span_ids()
-    assert len(ids) == len(set(ids)) == DEMO_REQUESTS
-    assert receiver.taken(METRICS)
+    made = Pki(folder)
+    made.other_ca = Identity(folder, "other-ca")
+    made.misnamed = Identity(folder, "misnamed", made.ca, san="DNS:collector.invalid")
+    return made
 
 
 def assert_first_not_resent(receiver):
@@ -235,6 +219,26 @@ def test_413_is_answered_with_smaller_requests(replay, receiver):
     assert len({request.body for request in receiver.requests}) == len(receiver.requests)
     points = sum(request.point_count for request in receiver.taken(METRICS))
     assert points == receiver.to(METRICS)[0].point_count > 3
+
+
+def test_deltas_add_up_and_stay_in_order_while_the_clock_is_set(host, receiver):
+    def read(number):
+        return [int.from_bytes(value, "little") for request in receiver.to(METRICS)
+                for metric in fields(request.body, 1, 2, 2) if b"n" in fields(metric, 1)
+                for value in fields(metric, 7, 1, number)]
+
+    host.register(APP)
+    agent = Agent(host, counting_app(), exporters={"otlp": {
+        "endpoint": receiver.listen().endpoint, "interval": "100ms", "temporality": "delta"}})
+    for count, step in enumerate([0, -300, 7200, -3600], 1):
+        host.step_wall_clock(step)
+        host.emit(APP, 1, keywords=1)
+        agent.wait_for("n_total", count)
+        agent.process.wait_until(lambda count=count: sum(read(6)) == count, "the delta")
+    agent.stop()
+    starts, ends = read(2), read(3)
+    assert read(6) == [1, 1, 1, 1] and ends[0] < ends[1] < ends[3] < ends[2]
+    assert all(start <= end for start, end in zip(starts, ends, strict=True))
 
 
 def test_https(replay, receiver, pki):

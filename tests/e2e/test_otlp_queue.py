@@ -16,17 +16,11 @@ from backends import collector
 from live_agent import Agent
 from otlp_json import attributes, duration_ns
 from otlp_receiver import LOGS, METRICS, TRACES, Reply, fields
-from otlp_rig import DEMO_REQUESTS, SECRET, open_rig
+from otlp_rig import DEMO_REQUESTS, SECRET, assert_all_taken_once, open_rig
 from processes import run
 
 FORMAT_1 = Path(__file__).with_name("queue-1")
 FOLDERS, KILLS_EACH = 10, 5
-
-
-@pytest.fixture
-def rig(etwmeter, demo_trace, tmp_path):
-    with open_rig(etwmeter, demo_trace, tmp_path) as opened:
-        yield opened
 
 
 @pytest.fixture
@@ -65,7 +59,7 @@ def check_outage(rig, folder):
     done = drain(rig, folder)
     assert done.spans.accepted == done.spans.delivered == DEMO_REQUESTS
     assert rig.receiver.to(METRICS)[0].point_count == points
-    rig.assert_all_taken_once()
+    assert_all_taken_once(rig.receiver)
     assert [path.name for path in folder.iterdir()] == ["lock"]
 
 
@@ -80,7 +74,7 @@ def check_second_agent(rig, folder):
     first.process.wait()
     rig.receiver.listen()
     drain(rig, folder, expect=(0, 3))  # The kill may have cut the file of metrics short.
-    rig.assert_all_taken_once()
+    assert_all_taken_once(rig.receiver)
 
 
 @pytest.mark.parametrize("check", [check_outage, check_second_agent])
@@ -184,13 +178,33 @@ def test_the_size_limit_drops_the_oldest(rig, folder):
     assert kept[1:] == rig.receiver.taken_span_ids()[1 - len(kept):]
 
 
+def replay_on_a_full_disk(rig, folder, expect=0, **settings):
+    return rig.audit(run("sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh", rig.program.path,
+                         *rig.args(queue_dir=folder, **settings), expect=expect))
+
+
+def test_a_full_disk_during_an_outage_is_counted(rig, folder):
+    spans = replay_on_a_full_disk(rig, folder, 3, retry_for="1ms", queue="64KiB",
+                                  max_request="32KiB").spans
+    assert spans.dropped(reason="queue_full") > 0 and spans.dropped(reason="shutdown") > 0
+    assert spans.queued == items_in(*batches(folder, "spans"))
+    assert spans.dropped() + spans.queued == DEMO_REQUESTS
+
+
+def test_check_refuses_a_folder_that_cannot_be_made(rig, folder):
+    rig.program("check", "--config", rig.config(queue_dir=folder))
+    assert not folder.parent.exists()
+    folder.parent.touch()
+    done = rig.program("check", "--config", rig.config(queue_dir=folder), expect=2)
+    assert f"queue_dir {folder}: it is not a folder" in done.stderr
+
+
 def test_a_disk_that_takes_nothing_leaves_the_data_in_memory(rig, folder):
     rig.receiver.listen().answer_first(TRACES, Reply(503))
-    done = rig.audit(run("sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh",
-                         rig.program.path, *rig.args(queue_dir=folder)))
+    done = replay_on_a_full_disk(rig, folder)
     assert done.spans.figure("disk_errors_total") > 0
     assert done.stderr.count("waits in memory") == 1
-    rig.assert_all_taken_once()
+    assert_all_taken_once(rig.receiver)
     assert not batches(folder)
 
 
@@ -199,7 +213,7 @@ def test_a_stored_batch_is_split_for_a_receiver_that_finds_it_too_large(rig, fol
     rig.receiver.listen().script = lambda request: Reply(
         413 if request.path == TRACES and len(request.span_ids) > 300 else 200)
     drain(rig, folder)
-    rig.assert_all_taken_once()
+    assert_all_taken_once(rig.receiver)
     assert not batches(folder)
 
 

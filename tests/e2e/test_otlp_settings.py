@@ -12,16 +12,10 @@ import pytest
 
 from certificates import Identity, postdate
 from otlp_receiver import METRICS, TRACES, Receiver, Reply, fields
-from otlp_rig import DEMO_REQUESTS, SECRET, SPAN_PER_REQUEST, open_rig
+from otlp_rig import DEMO_REQUESTS, SECRET, SPAN_PER_REQUEST, assert_all_taken_once, open_rig
 from processes import run
 
 OTLP = "OTEL_EXPORTER_OTLP_"
-
-
-@pytest.fixture
-def rig(etwmeter, demo_trace, tmp_path):
-    with open_rig(etwmeter, demo_trace, tmp_path) as opened:
-        yield opened
 
 
 @pytest.fixture
@@ -67,7 +61,7 @@ def test_the_file_wins_over_variables(rig, other):
            OTLP + "METRICS_TEMPORALITY_PREFERENCE": "Delta", "OTEL_TRACES_EXPORTER": "none"}
     rig.replay(env=env, headers={"a": "file"}, temporality="cumulative",
                signals=["metrics", "spans"])
-    rig.assert_all_taken_once()
+    assert_all_taken_once(rig.receiver)
     assert {(one.headers["a"], one.headers["b"]) for one in receiver.requests} == {("file", None)}
     assert temporalities(receiver) == {2}
 
@@ -122,7 +116,7 @@ def test_requests_stay_under_max_request(rig):
     rig.receiver.listen()
     rig.replay(max_request="20KiB")
     assert 5 << 10 < max(len(request.body) for request in rig.receiver.requests) <= 20 << 10
-    rig.assert_all_taken_once()
+    assert_all_taken_once(rig.receiver)
 
 
 def test_a_proxy_gets_plain_requests_and_its_password_is_never_shown(rig, other):
@@ -166,7 +160,7 @@ def test_https_is_verified_through_a_proxy(rig, tmp_path):
             rig.replay(ca_file=ca.cert, **settings)
         finally:
             proxy.shutdown()
-    rig.assert_all_taken_once()
+    assert_all_taken_once(rig.receiver)
     assert proxy.heads and all(
         head.startswith(b"CONNECT ") and SECRET.encode() not in head for head in proxy.heads)
 

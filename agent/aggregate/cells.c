@@ -20,37 +20,59 @@ static inline void put(struct cells *cells, size_t index, struct value value)
     memcpy(room, value.bytes, value.length);
 }
 
+static inline struct cells *allocate(struct pool *pool, size_t count, size_t room_bytes)
+{
+    size_t used = sizeof(struct cells) + count * sizeof(struct value);
+    struct cells *cells = pool_alloc(pool, used + room_bytes);
+    if (cells != NULL) {
+        cells->bytes = (uint32_t)(used + room_bytes);
+        cells->used = (uint32_t)used;
+    }
+    return cells;
+}
+
 struct cells *cells_create(struct pool *pool, const struct value *values, size_t count,
                            size_t spare_bytes)
 {
-    size_t used = sizeof(struct cells) + count * sizeof(struct value);
-    size_t bytes = used + spare_bytes;
     for (size_t i = 0; i < count; i++) {
-        bytes += carried_form(values[i]).length;
+        spare_bytes += carried_form(values[i]).length;
     }
-    struct cells *cells = pool_alloc(pool, bytes);
+    struct cells *cells = allocate(pool, count, spare_bytes);
+    for (size_t i = 0; cells != NULL && i < count; i++) {
+        put(cells, i, values[i]);
+    }
+    return cells;
+}
+
+struct cells *cells_create_changed(struct pool *pool, size_t value_count, size_t spare_bytes,
+                                   const struct cell_change *changes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        spare_bytes += carried_form(changes[i].value).length;
+    }
+    struct cells *cells = allocate(pool, value_count, spare_bytes);
     if (cells == NULL) {
         return NULL;
     }
-    cells->bytes = (uint32_t)bytes;
-    cells->used = (uint32_t)used;
+    memset(cells->values, 0, value_count * sizeof *cells->values);
     for (size_t i = 0; i < count; i++) {
-        put(cells, i, values[i]);
+        put(cells, changes[i].index, changes[i].value);
     }
     return cells;
 }
 
 bool cells_change(struct cells *cells, const struct cell_change *changes, size_t count)
 {
+    const struct cell_change *end = changes + count;
     size_t used = cells->used;
-    for (size_t i = 0; i < count; i++) {
-        used += changes[i].value.length;
+    for (const struct cell_change *change = changes; change < end; change++) {
+        used += change->value.length;
     }
     if (used > cells->bytes) {
         return false;
     }
-    for (size_t i = 0; i < count; i++) {
-        put(cells, changes[i].index, changes[i].value);
+    for (const struct cell_change *change = changes; change < end; change++) {
+        put(cells, change->index, change->value);
     }
     return true;
 }

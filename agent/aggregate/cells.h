@@ -22,8 +22,11 @@ struct cell_change {
 struct cells *cells_create(struct pool *pool, const struct value *values, size_t count,
                            size_t spare_bytes);
 
-/* The new values may point into the cells. False, with nothing changed, if the room is too little.
- */
+/* The same for cells that are null but for the changes. */
+struct cells *cells_create_changed(struct pool *pool, size_t value_count, size_t spare_bytes,
+                                   const struct cell_change *changes, size_t count);
+
+/* The new values may point into the cells. False, with nothing changed, if they find no room. */
 bool cells_change(struct cells *cells, const struct cell_change *changes, size_t count);
 
 /* Accepts NULL. */

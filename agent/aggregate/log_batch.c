@@ -1,8 +1,8 @@
 #include "aggregate/log_batch.h"
 
-#include "base/mem.h"
-
 #include <string.h>
+
+#include "base/mem.h"
 
 bool log_batch_add(struct log_batch *batch, const struct log_record *record)
 {

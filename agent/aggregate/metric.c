@@ -218,6 +218,29 @@ static struct series *find_series(struct metric *metric, const struct tuple *key
     return series;
 }
 
+/* Whether a label's value goes into the key as it is, as most do. */
+static inline bool is_plain(const struct metric_label *label, struct value value)
+{
+    if (value.type != label->type || label->top > 0) {
+        return value.type == VALUE_NULL;
+    }
+    return value.type == VALUE_STR ? value.length > 0 && value.length <= STORED_TEXT_MAX_BYTES
+                                   : value.type <= VALUE_INT;
+}
+
+/* Adds any label to a key. False if it counts as "other". */
+NOT_INLINED static bool append_label(struct metric *metric, size_t index, struct value value,
+                                     double weight, struct tuple *key)
+{
+    char room[VALUE_TEXT_SIZE];
+    value = normal_form(&metric->options.labels[index], value, room);
+    struct top *top = value.type == VALUE_NULL ? NULL : metric->tops[index];
+    bool has_place = top == NULL || (metric->options.is_level ? top_has_place(top, value)
+                                                              : top_offer(top, value, weight));
+    tuple_append(key, has_place ? value : other);
+    return has_place;
+}
+
 bool metric_record(struct metric *metric, const struct value *labels, struct value amount,
                    int64_t now_ns)
 {
@@ -237,13 +260,11 @@ bool metric_record_span(struct metric *metric, const struct value *labels, struc
     double weight = weight_of(metric, number);
     bool has_all_places = true;
     for (size_t i = 0; i < options->label_count; i++) {
-        char room[VALUE_TEXT_SIZE];
-        struct value label = normal_form(&options->labels[i], labels[i], room);
-        struct top *top = label.type == VALUE_NULL ? NULL : metric->tops[i];
-        bool has_place = top == NULL || (options->is_level ? top_has_place(top, label)
-                                                           : top_offer(top, label, weight));
-        has_all_places &= has_place;
-        tuple_append(&key, has_place ? label : other);
+        if (is_plain(&options->labels[i], labels[i])) {
+            tuple_append(&key, labels[i]);
+        } else if (!append_label(metric, i, labels[i], weight, &key)) {
+            has_all_places = false;
+        }
     }
     metric->stats.weight += weight;
     metric->stats.weight_of_other += has_all_places ? 0 : weight;

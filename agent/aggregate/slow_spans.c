@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/utf.h"
+
 #define ELLIPSIS "\xE2\x80\xA6"
 
 enum { MAX_TEXT_BYTES = 240, TEXT_ROOM = MAX_TEXT_BYTES + sizeof ELLIPSIS };
@@ -43,15 +45,8 @@ static char *put_text(struct slow_span *span, char *out, struct value value)
 {
     char room[VALUE_TEXT_SIZE];
     struct value text = value_to_text(value, room);
-    size_t length = text.length;
-    const char *ending = "";
-    if (length > MAX_TEXT_BYTES) {
-        length = MAX_TEXT_BYTES;
-        while (((uint8_t)text.text[length] & 0xC0) == 0x80) {
-            length--;
-        }
-        ending = ELLIPSIS;
-    }
+    size_t length = utf8_cut(text.text, text.length, MAX_TEXT_BYTES);
+    const char *ending = length < text.length ? ELLIPSIS : "";
     if (length > 0) {
         memcpy(out, text.text, length);
     }

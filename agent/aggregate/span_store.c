@@ -74,21 +74,22 @@ static void dequeue(struct span_store *store, const struct open_span *span)
     }
 }
 
-bool span_store_start(struct span_store *store, struct tuple *key, const struct value *variables,
+bool span_store_start(struct span_store *store, struct tuple *key,
+                      const struct cell_change *changes, size_t count,
                       const struct open_span *draft)
 {
     struct open_span *span = store->options.queues ? NULL : span_store_find(store, key);
     if (span != NULL && span->start_ns > draft->start_ns) {
         return false;
     }
-    size_t count = store->open.count;
+    size_t open = store->open.count;
     if (span != NULL) {
         span_store_end(store, span, SPAN_REPLACED);
-    } else if (count > 0 && (count >= store->options.max_open || !mem_state_may_grow())) {
+    } else if (open > 0 && (open >= store->options.max_open || !mem_state_may_grow())) {
         span_store_end(store, map_oldest(&store->open), SPAN_EVICTED);
     }
-    struct cells *cells = cells_create(&store->open.pool, variables, store->options.variable_count,
-                                       store->spare_bytes);
+    struct cells *cells = cells_create_changed(&store->open.pool, store->options.variable_count,
+                                               store->spare_bytes, changes, count);
     span = NULL;
     if (cells != NULL) {
         span = store->options.queues ? enqueue(store, key)

@@ -51,8 +51,9 @@ void span_store_deinit(struct span_store *store);
 
 /* Returns false, and starts nothing, if it would replace a newer span. `key` holds fewer than
  * TUPLE_MAX_VALUES values; here and below it is scratch space that is left as it was. The span is
- * a copy of `draft` with the variables as its cells. */
-bool span_store_start(struct span_store *store, struct tuple *key, const struct value *variables,
+ * a copy of `draft`, and its variables are null but for the changes. */
+bool span_store_start(struct span_store *store, struct tuple *key,
+                      const struct cell_change *changes, size_t count,
                       const struct open_span *draft);
 
 /* The oldest open span with the key, or NULL. */

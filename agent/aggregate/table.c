@@ -52,8 +52,8 @@ static inline struct table_row *find_row(struct table *table, const struct map *
                                      : map_find(map, key->bytes, key->length);
 }
 
-static struct table_row *add_row(struct table *table, struct map *map, const struct tuple *key,
-                                 const struct range *range)
+static inline struct table_row *add_row(struct table *table, struct map *map,
+                                        const struct tuple *key, const struct range *range)
 {
     struct table_row *row = map_insert(map, key->bytes, key->length);
     if (row != NULL && table->options.has_ranges) {
@@ -73,8 +73,8 @@ static void remove_row(struct table *table, struct map *map, struct table_row *r
     map_remove(map, row);
 }
 
-static void remove_clashes(struct table *table, struct map *map, const struct tuple *key,
-                           const struct range *range)
+static inline void remove_clashes(struct table *table, struct map *map, const struct tuple *key,
+                                  const struct range *range)
 {
     for (struct table_row *row = find_row(table, map, key, range); row != NULL;
          row = find_row(table, map, key, range)) {
@@ -82,10 +82,13 @@ static void remove_clashes(struct table *table, struct map *map, const struct tu
     }
 }
 
-static void remove_unused_since(struct table *table, struct map *map, int64_t time_ns)
+static inline void remove_unused_since(struct table *table, struct map *map, int64_t time_ns)
 {
-    for (struct table_row *row = map_oldest(map); row != NULL && row->used_ns <= time_ns;
-         row = map_oldest(map)) {
+    while (map->count > 0) {
+        struct table_row *row = map_oldest(map);
+        if (row->used_ns > time_ns) {
+            break;
+        }
         remove_row(table, map, row);
     }
 }
@@ -197,22 +200,29 @@ enum table_result table_put_range(struct table *table, const struct tuple *key, 
     return put_row(table, key, &range, find_overlap(table, &table->live, &range), values, now_ns);
 }
 
+/* Moves the cells of a live row to a deleted one. False when memory runs out. */
+NOT_INLINED static bool let_linger(struct table *table, const struct tuple *key,
+                                   struct table_row *row, int64_t now_ns)
+{
+    struct range range = table->options.has_ranges ? *range_of(row) : (struct range){0};
+    remove_clashes(table, &table->deleted, key, &range);
+    struct table_row *kept = add_row(table, &table->deleted, key, &range);
+    if (kept != NULL) {
+        *kept = (struct table_row){.cells = row->cells, .put_ns = row->put_ns, .used_ns = now_ns};
+        row->cells = NULL;
+    }
+    return kept != NULL;
+}
+
 enum table_result table_delete(struct table *table, const struct tuple *key, int64_t now_ns)
 {
     struct table_row *row = map_find(&table->live, key->bytes, key->length);
     if (row == NULL || row->put_ns > now_ns) {
         return row == NULL ? TABLE_DONE : TABLE_LATE;
     }
-    struct range range = table->options.has_ranges ? *range_of(row) : (struct range){0};
-    remove_clashes(table, &table->deleted, key, &range);
-    bool lingers = table->options.linger_ns > 0;
-    struct table_row *kept = lingers ? add_row(table, &table->deleted, key, &range) : NULL;
-    if (kept != NULL) {
-        *kept = (struct table_row){.cells = row->cells, .put_ns = row->put_ns, .used_ns = now_ns};
-        row->cells = NULL;
-    }
+    bool ok = table->options.linger_ns == 0 || let_linger(table, key, row, now_ns);
     remove_row(table, &table->live, row);
-    return lingers && kept == NULL ? TABLE_NO_MEMORY : TABLE_DONE;
+    return ok ? TABLE_DONE : TABLE_NO_MEMORY;
 }
 
 const struct value *table_get(struct table *table, const struct tuple *key, int64_t now_ns)

@@ -19,6 +19,7 @@ static bool allocate(struct engine *engine)
     engine->skips = arena_array(arena, set->ledger_count, sizeof *engine->skips);
     engine->first_seen = arena_array(arena, set->provider_count, sizeof(struct provider *));
     engine->uses = arena_array(arena, set->provider_count, sizeof *engine->uses);
+    engine->eval.tables = engine->tables;
     engine->scratch = (struct scratch){mem_alloc(SCRATCH_BYTES), SCRATCH_BYTES};
     engine->router = router_create(set, engine->catalog);
     return engine->tables != NULL && engine->spans != NULL && engine->metrics != NULL &&
@@ -169,7 +170,7 @@ void engine_note_gap(struct engine *engine, size_t session)
 }
 
 /* A session may deliver more than this pack asked for, so its filters are applied as ETW would. */
-static inline bool passes_filters(const struct provider *provider, const struct event *event)
+static bool passes_filters(const struct provider *provider, const struct event *event)
 {
     if (provider->level != 0 && event->level > provider->level) {
         return false;
@@ -208,13 +209,12 @@ static inline bool locate_fields(struct eval *eval, const struct bound_rule *bou
             bound->required) == 0;
 }
 
-__attribute__((always_inline)) static inline void run_rule(struct engine *engine, struct eval *eval,
-                                                           const struct bound_rule *bound,
-                                                           const struct schema *schema)
+ALWAYS_INLINED static inline void run_rule(struct engine *engine, const struct bound_rule *bound,
+                                           const struct schema *schema)
 {
     const struct rule *rule = bound->rule;
+    struct eval *eval = &engine->eval;
     eval->scratch = engine->scratch;
-    eval->subject.cells = NULL;
     if (bound->fit != FIT_OK) {
         engine_skip(engine, rule,
                     bound->fit == FIT_NO_SCHEMA ? SKIP_NO_SCHEMA : SKIP_SCHEMA_MISMATCH);
@@ -222,22 +222,24 @@ __attribute__((always_inline)) static inline void run_rule(struct engine *engine
         engine_skip(engine, rule, SKIP_MALFORMED);
     } else if (!is_side_in_use(engine, bound->provider)) {
         engine_skip(engine, rule, SKIP_FALLBACK);
+    } else if (rule->span != NULL) {
+        engine_run_span_step(engine, rule);
+    } else if (rule->table != NULL) {
+        engine_run_table_step(engine, rule);
     } else if (rule->metric != NULL) {
         engine_measure(engine, eval, rule, false);
-    } else if (rule->log != NULL) {
-        engine_log(engine, eval, rule, schema);
-    } else if (rule->table != NULL) {
-        engine_run_table_step(engine, eval, rule);
     } else {
-        engine_run_span_step(engine, eval, rule);
+        engine_log(engine, eval, rule, schema);
     }
 }
 
 /* Whether the provider's rules take the event, which then counts as one of its own. */
-static inline bool takes_event(struct engine *engine, const struct provider *provider,
+static inline bool takes_event(struct engine *engine, const struct bound_rule *bound,
                                const struct event *event)
 {
-    if (!reads_session(engine, provider, event->session) || !passes_filters(provider, event)) {
+    const struct provider *provider = bound->provider;
+    if (!reads_session(engine, provider, event->session) ||
+        (bound->has_filters && !passes_filters(provider, event))) {
         return false;
     }
     struct provider_use *use = &engine->uses[provider->index];
@@ -246,24 +248,30 @@ static inline bool takes_event(struct engine *engine, const struct provider *pro
     return true;
 }
 
-static void run_binding(struct engine *engine, const struct binding *binding,
-                        const struct event *event)
+static inline void take_in_hand(struct engine *engine, const struct event *event)
 {
-    struct eval eval;
-    eval.subject = (struct subject){.event = event, .now_ns = event_time(event), .pid = event->pid};
-    eval.tables = engine->tables;
-    engine_advance(engine, eval.subject.now_ns);
+    struct subject *subject = &engine->eval.subject;
+    subject->event = event;
+    subject->pid = event->pid;
+    subject->now_ns = event_time(event);
+}
+
+NOT_INLINED static void run_binding(struct engine *engine, const struct binding *binding,
+                                    const struct event *event)
+{
+    take_in_hand(engine, event);
+    engine_advance(engine, engine->eval.subject.now_ns);
     engine->event_number++;
     bool is_timed = --engine->events_until_timing == 0 && engine_start_timing(engine);
     const struct provider *taker = NULL;
     const struct bound_rule *end = binding->rules + binding->count;
     for (const struct bound_rule *bound = binding->rules; bound < end; bound++) {
         if (engine->is_paused[bound->rule->index] ||
-            (bound->provider != taker && !takes_event(engine, bound->provider, event))) {
+            (bound->provider != taker && !takes_event(engine, bound, event))) {
             continue;
         }
         taker = bound->provider;
-        run_rule(engine, &eval, bound, binding->schema);
+        run_rule(engine, bound, binding->schema);
         if (is_timed) {
             engine_charge(engine, bound->rule);
         }
@@ -282,13 +290,11 @@ void engine_handle(struct engine *engine, const struct event *event)
 void engine_prime(struct engine *engine, const struct event *event)
 {
     const struct binding *binding = router_find(engine->router, event);
-    struct eval eval;
-    eval.subject = (struct subject){.event = event, .now_ns = event_time(event), .pid = event->pid};
-    eval.tables = engine->tables;
+    take_in_hand(engine, event);
     for (size_t i = 0; binding != NULL && i < binding->count; i++) {
         const struct bound_rule *bound = &binding->rules[i];
         if (bound->rule->action == ACTION_PUT && passes_filters(bound->provider, event)) {
-            run_rule(engine, &eval, bound, binding->schema);
+            run_rule(engine, bound, binding->schema);
         }
     }
 }

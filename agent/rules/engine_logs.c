@@ -20,16 +20,10 @@ static void set_severity(struct log_record *record, const struct subject *subjec
     record->severity_text = level < COUNT_OF(levels) ? levels[level].text : "";
 }
 
-static struct value id_or_null(uint32_t id)
-{
-    return id == EVENT_NO_ID ? value_null() : value_uint(id);
-}
-
 static size_t put_header(const struct event *event, const struct schema *schema,
                          struct attribute *attributes)
 {
     const char *name = event->kind == EVENT_KIND_TRACELOGGING && schema != NULL ? schema->name : "";
-    bool has_activity = event->activity != NULL && !guid_is_zero(event->activity);
     const struct attribute header[MAX_HEADER_ATTRIBUTES - 1] = {
         {"etw.provider.id", value_guid((const void *)event->provider)},
         {"etw.event.id", value_uint(event->id)},
@@ -40,9 +34,8 @@ static size_t put_header(const struct event *event, const struct schema *schema,
         {"etw.version", value_uint(event->version)},
         /* OTLP's integers are signed. This keeps every bit, and one type for all events. */
         {"etw.keywords", value_int((int64_t)event->keywords)},
-        {"etw.thread.id", id_or_null(event->tid)},
-        {"etw.activity.id",
-         has_activity ? value_guid((const void *)event->activity) : value_null()},
+        {"etw.thread.id", eval_id_or_null(event->tid)},
+        {"etw.activity.id", eval_guid_or_null(event->activity)},
     };
     memcpy(attributes, header, sizeof header);
     return COUNT_OF(header);
@@ -90,7 +83,7 @@ void engine_log(struct engine *engine, struct eval *eval, const struct rule *rul
     }
     struct attribute attributes[ENGINE_MAX_ATTRIBUTES + MAX_HEADER_ATTRIBUTES];
     size_t count = engine_read_attributes(eval, rule, capture, attributes);
-    attributes[count++] = (struct attribute){"etw.process.id", id_or_null(subject->pid)};
+    attributes[count++] = (struct attribute){"etw.process.id", eval_id_or_null(subject->pid)};
     count += subject->event == NULL ? 0 : put_header(subject->event, schema, attributes + count);
     struct log_record record = {
         .severity_text = rule->log->severity_text,

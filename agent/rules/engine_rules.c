@@ -114,14 +114,13 @@ static enum table_result change_table(struct table *table, struct eval *eval,
                : table_put_range(table, key, eval_value(eval, rule->size), columns, now_ns);
 }
 
-void engine_run_table_step(struct engine *engine, struct eval *eval, const struct rule *rule)
+void engine_run_table_step(struct engine *engine, const struct rule *rule)
 {
-    struct table *table = &engine->tables[rule->table->index];
-    struct tuple key;
+    struct eval *eval = &engine->eval;
     if (!eval_condition(eval, rule->condition)) {
         return;
     }
-    if (!eval_key(eval, rule->key.parts, rule->key.count, &key)) {
+    if (!eval_key(eval, rule->key.parts, rule->key.count, &engine->key)) {
         engine_skip(engine, rule, SKIP_NULL);
         return;
     }
@@ -131,7 +130,8 @@ void engine_run_table_step(struct engine *engine, struct eval *eval, const struc
     static const enum skip reasons[] = {[TABLE_LATE] = SKIP_LATE,
                                         [TABLE_INVALID] = SKIP_INVALID_VALUE,
                                         [TABLE_NO_MEMORY] = SKIP_NO_ROOM};
-    enum table_result result = change_table(table, eval, rule, &key);
+    enum table_result result =
+        change_table(&engine->tables[rule->table->index], eval, rule, &engine->key);
     if (result != TABLE_DONE) {
         engine_skip(engine, rule, reasons[result]);
     }

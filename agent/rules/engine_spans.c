@@ -58,29 +58,54 @@ const struct span_ids *engine_find_parent(struct engine *engine, struct eval *ev
     return NULL;
 }
 
+static struct value name_span(struct eval *eval, const struct span_def *def)
+{
+    struct value name = def->trace_name == NULL ? value_null() : eval_value(eval, def->trace_name);
+    return name.type == VALUE_STR && name.length > 0 ? name
+                                                     : value_str(def->name, strlen(def->name));
+}
+
+/* Keeps the slowest spans for the pages, whether or not any are exported. */
+NOT_INLINED static void rank(struct engine *engine, struct eval *eval, const struct span_def *def,
+                             const char *capture)
+{
+    const struct subject *subject = &eval->subject;
+    struct slow_span *span = slow_spans_admit(
+        &engine->slow_spans, timeline_export(engine->options.timeline, subject->now_ns),
+        subject->duration.i);
+    if (span == NULL) {
+        return;
+    }
+    struct scratch scratch = eval->scratch;
+    /* The capture comes first, so that it always finds room. */
+    struct attribute attributes[1 + ENGINE_MAX_ATTRIBUTES];
+    attributes[0] =
+        (struct attribute){RULE_CAPTURE_ATTRIBUTE,
+                           capture == NULL ? value_null() : value_str(capture, strlen(capture))};
+    size_t count = 1 + engine_read_attributes(eval, def->ending->rule, NULL, attributes + 1);
+    span->failed = subject->error.type != VALUE_NULL;
+    slow_span_describe(span, def->pack->name, name_span(eval, def), attributes, count);
+    eval->scratch = scratch;
+}
+
 /* Returns the span as it is exported, or NULL. */
-static const struct span_record *sample(struct engine *engine, struct eval *eval,
-                                        const struct span_def *def, struct open_span *span,
-                                        const char *capture)
+NOT_INLINED static const struct span_record *export_span(struct engine *engine, struct eval *eval,
+                                                         const struct span_def *def,
+                                                         struct open_span *span,
+                                                         const char *capture)
 {
     const struct rule *rule = def->ending->rule;
     const struct subject *subject = &eval->subject;
-    /* The span that names a capture is always exported, or nobody would learn of the file. */
-    if (!def->is_traced || engine->options.spans == NULL ||
-        (capture == NULL && !eval_condition(eval, rule->condition))) {
-        return NULL;
-    }
     if (!token_bucket_take(&engine->spans[def->index].trace_rate, subject->now_ns) &&
         capture == NULL) {
         engine_skip(engine, rule, SKIP_RATE_LIMIT);
         return NULL;
     }
     struct attribute attributes[ENGINE_MAX_ATTRIBUTES];
-    struct value name = def->trace_name == NULL ? value_null() : eval_value(eval, def->trace_name);
+    struct value name = stored_form(name_span(eval, def));
     struct span_record record = {
         .rule = def->name,
-        .name = name.type == VALUE_STR && name.length > 0 ? stored_form(name)
-                                                          : value_str(def->name, strlen(def->name)),
+        .name = name,
         .kind = def->trace_kind,
         .failed = subject->error.type != VALUE_NULL,
         .end_unix_ns = timeline_export(engine->options.timeline, subject->now_ns),
@@ -99,8 +124,9 @@ static const struct span_record *sample(struct engine *engine, struct eval *eval
     return engine->options.spans->last;
 }
 
-static void end_span(struct engine *engine, const struct span_def *def, struct open_span *span,
-                     struct subject subject, enum span_outcome outcome, struct scratch scratch)
+ALWAYS_INLINED static inline void end_span(struct engine *engine, const struct span_def *def,
+                                           struct open_span *span, struct subject subject,
+                                           enum span_outcome outcome, struct scratch scratch)
 {
     subject.pid = span->pid;
     subject.duration = value_dur(timestamp_subtract(subject.now_ns, span->start_ns));
@@ -113,8 +139,14 @@ static void end_span(struct engine *engine, const struct span_def *def, struct o
     }
     const struct rule *rule = def->ending->rule;
     const char *capture = rule->capture == NULL ? NULL : engine_capture(engine, &eval, rule);
-    engine_rank_span(engine, &eval, def, capture);
-    engine->exported = sample(engine, &eval, def, span, capture);
+    /* The span that names a capture is always exported, or nobody would learn of the file. */
+    bool is_wanted = def->is_traced && (capture != NULL || eval_condition(&eval, rule->condition));
+    if (is_wanted || (def->is_traced && engine->slow_spans.is_for_all_time)) {
+        rank(engine, &eval, def, capture);
+    }
+    if (is_wanted && engine->options.spans != NULL) {
+        engine->exported = export_span(engine, &eval, def, span, capture);
+    }
     engine_notify(engine, outcome == SPAN_TIMED_OUT ? def->on_timeout : def->on_stop, &eval.subject,
                   eval.scratch, false);
     engine->exported = NULL;
@@ -135,12 +167,11 @@ int64_t engine_time_out_spans(struct engine *engine, const struct span_def *def,
     return INT64_MAX;
 }
 
-NOT_INLINED static void start_span(struct engine *engine, struct eval *eval,
-                                   const struct rule *rule, struct tuple *key)
+NOT_INLINED static void start_span(struct engine *engine, const struct rule *rule)
 {
-    struct value variables[CELLS_MAX_VALUES];
+    struct eval *eval = &engine->eval;
     int64_t now_ns = eval->subject.now_ns;
-    eval_fills(eval, rule, variables);
+    size_t count = eval_changes(eval, rule, engine->changes);
     struct open_span draft = {.start_ns = now_ns, .pid = eval->subject.pid};
     const struct span_ids *parent =
         rule->parent == NULL ? NULL : engine_find_parent(engine, eval, rule);
@@ -148,7 +179,8 @@ NOT_INLINED static void start_span(struct engine *engine, struct eval *eval,
         memcpy(draft.ids.trace, parent->trace, sizeof draft.ids.trace);
         memcpy(draft.ids.parent, parent->own, sizeof draft.ids.parent);
     }
-    if (!span_store_start(&engine->spans[rule->span->index].store, key, variables, &draft)) {
+    if (!span_store_start(&engine->spans[rule->span->index].store, &engine->key, engine->changes,
+                          count, &draft)) {
         engine_skip(engine, rule, SKIP_LATE);
     }
     int64_t deadline_ns = timestamp_add(now_ns, rule->span->timeout_ns);
@@ -157,33 +189,37 @@ NOT_INLINED static void start_span(struct engine *engine, struct eval *eval,
     }
 }
 
-static void continue_span(struct engine *engine, struct eval *eval, const struct rule *rule,
+NOT_INLINED static void stop_span(struct engine *engine, const struct span_def *def,
+                                  struct open_span *span, size_t change_count)
+{
+    /* The span ends before the event does, so its cells can borrow. */
+    for (size_t i = 0; i < change_count; i++) {
+        span->cells->values[engine->changes[i].index] = engine->changes[i].value;
+    }
+    struct subject subject = {.cells = span->cells->values, .now_ns = engine->eval.subject.now_ns};
+    end_span(engine, def, span, subject, SPAN_STOPPED, engine->eval.scratch);
+}
+
+static void continue_span(struct engine *engine, const struct rule *rule, struct span_store *store,
                           struct open_span *span)
 {
-    struct span_store *store = &engine->spans[rule->span->index].store;
-    struct cell_change changes[CELLS_MAX_VALUES];
-    size_t count = eval_changes(eval, rule, changes);
+    size_t count = eval_changes(&engine->eval, rule, engine->changes);
     if (rule->action == ACTION_UPDATE) {
-        span_store_update(store, span, changes, count);
+        span_store_update(store, span, engine->changes, count);
     } else if (rule->action == ACTION_DROP) {
         span_store_end(store, span, SPAN_DROPPED);
     } else {
-        /* The span ends before the event does, so its cells can borrow. */
-        for (size_t i = 0; i < count; i++) {
-            span->cells->values[changes[i].index] = changes[i].value;
-        }
-        struct subject subject = {.cells = span->cells->values, .now_ns = eval->subject.now_ns};
-        end_span(engine, rule->span, span, subject, SPAN_STOPPED, eval->scratch);
+        stop_span(engine, rule->span, span, count);
     }
 }
 
-void engine_run_span_step(struct engine *engine, struct eval *eval, const struct rule *rule)
+static inline void take_step(struct engine *engine, const struct rule *rule)
 {
-    struct tuple key;
+    struct eval *eval = &engine->eval;
+    struct span_store *store = &engine->spans[rule->span->index].store;
     bool starts = rule->action == ACTION_START;
-    bool has_key = eval_key(eval, rule->key.parts, rule->key.count, &key);
-    struct open_span *span =
-        has_key && !starts ? span_store_find(&engine->spans[rule->span->index].store, &key) : NULL;
+    bool has_key = eval_key(eval, rule->key.parts, rule->key.count, &engine->key);
+    struct open_span *span = has_key && !starts ? span_store_find(store, &engine->key) : NULL;
     if (span != NULL && span->start_ns > eval->subject.now_ns) {
         span = NULL; /* The event belongs to an earlier user of the key. */
     }
@@ -196,10 +232,16 @@ void engine_run_span_step(struct engine *engine, struct eval *eval, const struct
     } else if (!engine_is_first(engine, eval, rule)) {
         return;
     } else if (starts) {
-        start_span(engine, eval, rule, &key);
+        start_span(engine, rule);
     } else if (span == NULL) {
         engine_skip(engine, rule, SKIP_UNMATCHED);
     } else {
-        continue_span(engine, eval, rule, span);
+        continue_span(engine, rule, store, span);
     }
+}
+
+void engine_run_span_step(struct engine *engine, const struct rule *rule)
+{
+    take_step(engine, rule);
+    engine->eval.subject.cells = NULL;
 }

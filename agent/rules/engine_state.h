@@ -55,6 +55,11 @@ struct engine {
     struct provider_use *uses;
     const struct provider **first_seen; /* Of a provider and its fallbacks. */
 
+    /* For the event in hand. On the stack, they would be probed and guarded anew for each rule. */
+    struct eval eval;
+    struct tuple key;
+    struct cell_change changes[CELLS_MAX_VALUES];
+
     const struct span_record *exported; /* While the rules of an exported span run, that span. */
     int64_t next_deadline_ns;           /* No span times out and no minute ends before this. */
     int64_t next_minute_ns;
@@ -125,15 +130,12 @@ size_t engine_read_attributes(struct eval *eval, const struct rule *rule, const 
 void engine_notify(struct engine *engine, const struct subscriber *list,
                    const struct subject *subject, struct scratch scratch, bool only_weigh);
 
-void engine_run_table_step(struct engine *engine, struct eval *eval, const struct rule *rule);
+/* For the event in hand, as is a span's step. */
+void engine_run_table_step(struct engine *engine, const struct rule *rule);
 
 /* engine_logs.c. `schema` is the event's, if it has one. */
 void engine_log(struct engine *engine, struct eval *eval, const struct rule *rule,
                 const struct schema *schema);
-
-/* engine_slow.c. Offers a span that ends to `slow_spans`. */
-void engine_rank_span(struct engine *engine, struct eval *eval, const struct span_def *def,
-                      const char *capture);
 
 /* engine_spans.c */
 
@@ -141,7 +143,7 @@ void engine_rank_span(struct engine *engine, struct eval *eval, const struct spa
 const struct span_ids *engine_find_parent(struct engine *engine, struct eval *eval,
                                           const struct rule *rule);
 
-void engine_run_span_step(struct engine *engine, struct eval *eval, const struct rule *rule);
+void engine_run_span_step(struct engine *engine, const struct rule *rule);
 
 /* Ends the spans whose time is up, and returns when the next one's is. */
 int64_t engine_time_out_spans(struct engine *engine, const struct span_def *def, int64_t now_ns);

@@ -1,9 +1,8 @@
 #include "rules/eval.h"
 
-#include "base/utf.h"
 #include "rules/functions.h"
+#include "rules/headers.h"
 #include "rules/operators.h"
-#include "schema/sid.h"
 #include "schema/walk.h"
 
 static struct value read_constant(struct eval *eval, const struct expr *expr)
@@ -19,11 +18,14 @@ static struct value read_variable(struct eval *eval, const struct expr *expr)
 
 NOT_INLINED static struct value convert_once(struct eval *eval, size_t index)
 {
+    const struct bound_field *field = &eval->bound[index];
+    const struct field_place *place = &eval->places[field->place];
+    if (field->layout == NULL || place->bytes == NULL || place->size == PLAN_NO_ELEMENT) {
+        return value_null();
+    }
     if ((eval->converted >> index & 1) == 0) {
-        const struct bound_field *field = &eval->bound[index];
         eval->converted |= UINT32_C(1) << index;
-        eval->fields[index] =
-            field_read_element(field->layout, eval->places[field->place], &eval->scratch);
+        eval->fields[index] = field_read_element(field->layout, *place, &eval->scratch);
     }
     return eval->fields[index];
 }
@@ -36,124 +38,11 @@ static struct value read_field(struct eval *eval, const struct expr *expr)
     }
     const struct bound_field *field = &eval->bound[expr->index];
     const struct field_place *place = &eval->places[field->place];
-    if (field->layout == NULL || place->bytes == NULL || place->size == PLAN_NO_ELEMENT) {
-        return value_null();
-    }
-    if (field->is_unsigned) {
+    /* A place that holds nothing has the size 0 or PLAN_NO_ELEMENT. */
+    if (field->is_unsigned && place->size - 1 < sizeof(uint64_t)) {
         return value_uint(walk_load_number(*place));
     }
     return convert_once(eval, expr->index);
-}
-
-static struct value id_or_null(uint32_t id)
-{
-    return id == EVENT_NO_ID ? value_null() : value_uint(id);
-}
-
-static inline struct value guid_or_null(const void *guid)
-{
-    return guid == NULL || guid_is_zero(guid) ? value_null() : value_guid(guid);
-}
-
-/* A file could hold such an item too, so it is not trusted. */
-static struct value stack_value(struct cursor data)
-{
-    const char *text = (const char *)data.next;
-    size_t length = utf8_valid_length(data.next, data.left);
-    struct value stack = value_str(text, utf8_cut(text, length, VALUE_LONG_TEXT_MAX_BYTES));
-    stack.is_long = true;
-    return stack;
-}
-
-NOT_INLINED static struct value read_extended(const struct event *event, uint16_t type,
-                                              struct scratch *scratch)
-{
-    enum { CONTAINER_ID_BYTES = GUID_TEXT_SIZE - 1 };
-    struct cursor data;
-    if (!event_find_extended(event, type, &data)) {
-        return value_null();
-    }
-    char *text = NULL;
-    switch (type) {
-    case EVENT_EXTENDED_RELATED_ACTIVITY:
-        return guid_or_null(cursor_take(&data, sizeof(struct guid)));
-    case EVENT_EXTENDED_SID:
-        text = sid_size(data.next, data.left) == 0 ? NULL : scratch_take(scratch, SID_TEXT_SIZE);
-        return text == NULL ? value_null() : value_str(text, sid_format(data.next, text));
-    case EVENT_EXTENDED_STACK_TEXT:
-        return stack_value(data);
-    case EVENT_EXTENDED_SESSION:
-        return data.left < sizeof(uint32_t) ? value_null() : value_uint(cursor_u32le(&data));
-    case EVENT_EXTENDED_PROCESS_KEY:
-        return data.left < sizeof(uint64_t) ? value_null() : value_uint(cursor_u64le(&data));
-    default:
-        return utf8_valid_length(data.next, data.left) < CONTAINER_ID_BYTES
-                   ? value_null()
-                   : value_str((const char *)data.next,
-                               utf8_cut((const char *)data.next, data.left, CONTAINER_ID_BYTES));
-    }
-}
-
-NOT_INLINED static struct value read_event_header(const struct event *event, enum header header,
-                                                  struct scratch *scratch)
-{
-    switch (header) {
-    case HEADER_TID:
-        return id_or_null(event->tid);
-    case HEADER_CPU:
-        return value_uint(event->cpu);
-    case HEADER_ID:
-        return value_uint(event->id);
-    case HEADER_VERSION:
-        return value_uint(event->version);
-    case HEADER_LEVEL:
-        return value_uint(event->level);
-    case HEADER_OPCODE:
-        return value_uint(event->opcode);
-    case HEADER_TASK:
-        return value_uint(event->task);
-    case HEADER_KEYWORDS:
-        return value_uint(event->keywords);
-    case HEADER_SIZE:
-        return value_uint(event->payload_size);
-    case HEADER_RELATED:
-        return read_extended(event, EVENT_EXTENDED_RELATED_ACTIVITY, scratch);
-    case HEADER_SID:
-        return read_extended(event, EVENT_EXTENDED_SID, scratch);
-    case HEADER_STACK:
-        return read_extended(event, EVENT_EXTENDED_STACK_TEXT, scratch);
-    case HEADER_SESSION:
-        return read_extended(event, EVENT_EXTENDED_SESSION, scratch);
-    case HEADER_PROCESS_KEY:
-        return read_extended(event, EVENT_EXTENDED_PROCESS_KEY, scratch);
-    default:
-        return read_extended(event, EVENT_EXTENDED_CONTAINER, scratch);
-    }
-}
-
-static struct value read_header(struct eval *eval, const struct expr *expr)
-{
-    enum header header = (enum header)expr->index;
-    const struct subject *subject = &eval->subject;
-    switch (header) {
-    case HEADER_TIME:
-        return value_time(subject->now_ns);
-    case HEADER_PID:
-        return id_or_null(subject->pid);
-    case HEADER_DURATION:
-        return subject->duration;
-    case HEADER_ERROR:
-        return subject->error;
-    default:
-        break;
-    }
-    if (subject->event == NULL) {
-        return value_null();
-    }
-    if (header == HEADER_ACTIVITY) { /* The key of most spans. */
-        return guid_or_null(subject->event->activity);
-    }
-    return read_event_header(subject->event, header, &eval->scratch);
 }
 
 static struct value read_table(struct eval *eval, const struct expr *expr)
@@ -251,6 +140,17 @@ static struct value run_call(struct eval *eval, const struct expr *expr)
     return function->run(&call);
 }
 
+/* The same for a plain function of one argument, as most are. */
+static struct value run_simple_call(struct eval *eval, const struct expr *expr)
+{
+    struct call call;
+    call.args[0] = first_argument(eval, expr);
+    call.scratch = &eval->scratch;
+    return (TYPE_BIT(call.args[0].type) & expr->function->accepts[0]) != 0
+               ? expr->function->run(&call)
+               : value_null();
+}
+
 /* Loading admits a list only where its reader takes it apart. */
 static struct value read_list(struct eval *eval, const struct expr *expr)
 {
@@ -313,6 +213,13 @@ static struct value run_equality(struct eval *eval, const struct expr *expr)
     return value_bool(are_equal(left, right) == (expr->kind == EXPR_EQUAL));
 }
 
+/* The same where the right side is the constant null. */
+static struct value run_null_test(struct eval *eval, const struct expr *expr)
+{
+    bool is_null = first_argument(eval, expr).type == VALUE_NULL;
+    return value_bool(is_null == (expr->kind == EXPR_EQUAL));
+}
+
 static struct value run_ordering(struct eval *eval, const struct expr *expr)
 {
     struct value left = first_argument(eval, expr);
@@ -341,10 +248,9 @@ static struct value run_arithmetic(struct eval *eval, const struct expr *expr)
     return operator_apply(expr->kind, left, read_operand(eval, expr->args[1]), &eval->scratch);
 }
 
-evaluator *const eval_by_kind[] = {
+static evaluator *const by_kind[] = {
     [EXPR_CONSTANT] = read_constant,
     [EXPR_FIELD] = read_field,
-    [EXPR_HEADER] = read_header,
     [EXPR_VARIABLE] = read_variable,
     [EXPR_TABLE] = read_table,
     [EXPR_MAP] = read_map,
@@ -374,20 +280,25 @@ evaluator *const eval_by_kind[] = {
     [EXPR_REMAINDER] = run_arithmetic,
 };
 
-void eval_fills(struct eval *eval, const struct rule *rule, struct value *values)
+static evaluator *choose(const struct expr *expr)
 {
-    size_t count = rule->slots->count;
-    for (size_t i = 0; i < count; i++) {
-        values[i] = rule->fills[i] == NULL ? value_null() : eval_value(eval, rule->fills[i]);
+    if (expr->kind == EXPR_HEADER) {
+        return headers_reader((enum header)expr->index);
     }
+    if (expr->kind == EXPR_CALL && expr->count == 1 && expr->function->form == FUNCTION_PLAIN) {
+        return run_simple_call;
+    }
+    if (by_kind[expr->kind] == run_equality && expr->args[1]->kind == EXPR_CONSTANT &&
+        expr->args[1]->constant.type == VALUE_NULL) {
+        return run_null_test;
+    }
+    return by_kind[expr->kind];
 }
 
-size_t eval_changes(struct eval *eval, const struct rule *rule, struct cell_change *changes)
+void eval_prepare(struct expr *expr)
 {
-    struct cell_change *next = changes;
-    for (uint32_t left = rule->filled; left != 0; left &= left - 1, next++) {
-        next->index = (size_t)__builtin_ctz(left);
-        next->value = eval_value(eval, rule->fills[next->index]);
+    expr->run = choose(expr);
+    for (size_t i = 0; i < expr->count; i++) {
+        eval_prepare(expr->args[i]);
     }
-    return (size_t)(next - changes);
 }

@@ -34,15 +34,23 @@ struct eval {
     uint32_t converted;                   /* which sets a bit here. */
 };
 
-typedef struct value evaluator(struct eval *eval, const struct expr *expr);
-
-/* By enum expr_kind. */
-extern evaluator *const eval_by_kind[];
+/* Readies an expression that has been parsed, and all within it, for eval_value. */
+void eval_prepare(struct expr *expr);
 
 /* The result may point into the event, a row, the scratch space or the rules. */
 static inline struct value eval_value(struct eval *eval, const struct expr *expr)
 {
-    return eval_by_kind[expr->kind](eval, expr);
+    return expr->run(eval, expr);
+}
+
+static inline struct value eval_id_or_null(uint32_t id)
+{
+    return id == EVENT_NO_ID ? value_null() : value_uint(id);
+}
+
+static inline struct value eval_guid_or_null(const void *guid)
+{
+    return guid == NULL || guid_is_zero(guid) ? value_null() : value_guid(guid);
 }
 
 static inline bool eval_is_true(struct value value)
@@ -72,9 +80,24 @@ static inline bool eval_key(struct eval *eval, struct expr *const *parts, size_t
 }
 
 /* Evaluates `set`, `labels` or `attributes`. A slot that the rule does not fill is null. */
-void eval_fills(struct eval *eval, const struct rule *rule, struct value *values);
+static inline void eval_fills(struct eval *eval, const struct rule *rule, struct value *values)
+{
+    struct expr *const *end = rule->fills + rule->slots->count;
+    for (struct expr *const *fill = rule->fills; fill < end; fill++) {
+        *values++ = *fill == NULL ? value_null() : eval_value(eval, *fill);
+    }
+}
 
 /* The same as a list of only those slots that the rule fills. Returns its length. */
-size_t eval_changes(struct eval *eval, const struct rule *rule, struct cell_change *changes);
+static inline size_t eval_changes(struct eval *eval, const struct rule *rule,
+                                  struct cell_change *changes)
+{
+    struct cell_change *next = changes;
+    for (uint32_t left = rule->filled; left != 0; left &= left - 1, next++) {
+        next->index = (unsigned)__builtin_ctz(left);
+        next->value = eval_value(eval, rule->fills[next->index]);
+    }
+    return (size_t)(next - changes);
+}
 
 #endif

@@ -78,7 +78,12 @@ enum expr_kind {
     EXPR_REMAINDER,
 };
 
+struct eval;
+struct expr;
+typedef struct value evaluator(struct eval *eval, const struct expr *expr);
+
 struct expr {
+    evaluator *run; /* Chosen by eval_prepare. */
     enum expr_kind kind;
     const struct node *node; /* The YAML value that it stands in, */
     size_t offset;           /* and the place of its name or operator there. */

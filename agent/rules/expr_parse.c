@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/utf.h"
+#include "rules/eval.h"
 #include "rules/expr_parser.h"
 
 enum { MAX_TEXT_BYTES = 4096, MAX_HEIGHT = 64, MAX_ITEMS = 256 };
@@ -295,6 +296,9 @@ bool expr_parse(struct loader *loader, struct rule *rule, const struct node *nod
     if (*expr == NULL) {
         rule->field_count = field_count; /* What does not parse has no names to check. */
         *expr = parser_go_on(&parser);
+    }
+    if (*expr != NULL) {
+        eval_prepare(*expr);
     }
     return *expr != NULL;
 }

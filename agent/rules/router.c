@@ -212,6 +212,12 @@ static bool bind_rule(struct router *router, const struct binding *binding,
     return count == 0 || bound->plan != NULL;
 }
 
+static bool has_filters(const struct provider *provider)
+{
+    return provider->level != 0 || provider->any != 0 || provider->all != 0 ||
+           provider->pid_count > 0;
+}
+
 static struct binding *bind_event(struct router *router, const struct event *event,
                                   const struct schema *schema)
 {
@@ -234,7 +240,9 @@ static struct binding *bind_event(struct router *router, const struct event *eve
                 continue;
             }
             struct bound_rule *bound = &binding->rules[binding->count++];
-            *bound = (struct bound_rule){.rule = rule, .provider = from->provider};
+            *bound = (struct bound_rule){.rule = rule,
+                                         .provider = from->provider,
+                                         .has_filters = has_filters(from->provider)};
             if (!bind_rule(router, binding, bound)) {
                 return NULL;
             }

@@ -11,6 +11,7 @@ enum fit { FIT_OK, FIT_NO_SCHEMA, FIT_MISMATCH };
 struct bound_rule {
     const struct rule *rule;
     const struct provider *provider;
+    bool has_filters; /* The provider has a level, keywords or pids. */
     enum fit fit;
     const struct plan *plan;          /* NULL if the rule reads no field of this schema. */
     uint64_t required;                /* The plan's places that an undamaged payload has. */

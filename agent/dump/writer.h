@@ -38,6 +38,9 @@ struct kind_key {
     uint16_t kind; /* As wide as leaves no padding. */
 };
 
+_Static_assert(sizeof(struct kind_key) == offsetof(struct kind_key, kind) + sizeof(uint16_t),
+               "keys are compared as bytes");
+
 /* Ready for use when zeroed, and too large for a stack. It must not outlive the catalog. */
 struct writer {
     struct buffer out;  /* The caller empties it, and checks it for failure. */

@@ -103,6 +103,10 @@ def dump(inputs):
     assert lines == inputs.count_records(path)
     [timing] = time_each(command, rounds=3)
     yield Figure("dump of mixed as JSON", lines / timing.wall, "events/s", at_least=500_000)
+    short, long = (inputs.stretched(MIXED, copies) for copies in (1, 2))
+    extra = instructions(*command[:-1], long) - instructions(*command[:-1], short)
+    events = inputs.count_records(long) - inputs.count_records(short)
+    yield Figure("a dumped event", extra / events, "instructions")
 
 
 @benchmark()

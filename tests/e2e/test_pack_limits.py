@@ -30,8 +30,8 @@ CASES = {
     "selectors of a rule": (steps(f"{{from: h/{'1|' * 256}1, key: 1}}", 1), 1,
                             "more than 256 selectors"),
     "selectors": (steps(f"{{from: h/{'1|' * 255}1, key: 1}}", 33), 1, "more than 8192 selectors"),
-    "terms": (f"params: {{a: [{times('#', 256)}]}}\n" + steps("{from: h/1, key: 1 in param.a}", 800),
-              1, "more than 200000 terms"),
+    "terms": (f"params: {{a: [{times('#', 256)}]}}\n"
+              + steps("{from: h/1, key: 1 in param.a}", 800), 1, "more than 200000 terms"),
 }
 
 

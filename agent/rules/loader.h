@@ -4,6 +4,7 @@
 #ifndef RULES_LOADER_H
 #define RULES_LOADER_H
 
+#include "base/map.h"
 #include "rules/program.h"
 #include "rules/ruleset.h"
 
@@ -20,6 +21,7 @@ struct loader {
     const struct ruleset_request *request;
     struct catalog *catalog;
     struct error *err;
+    struct map metrics; /* Name in lower case -> struct metric_def * */
     size_t selector_count;
     size_t term_count;
     bool is_too_large;                 /* A total is past its limit, which ends all loading. */

@@ -185,7 +185,11 @@ static struct metric_def *conflict(struct loader *loader, const struct metric_de
 /* Quick, where the exact test is not: names clash only if one starts with the other's family. */
 static bool may_clash(const char *a, const char *b)
 {
-    size_t common = 0;
+    size_t shorter = strnlen(a, strlen(b));
+    size_t common = shorter > strlen("_total") ? shorter - strlen("_total") : 0;
+    if (memcmp(a, b, common) != 0) {
+        return false;
+    }
     while (a[common] != '\0' && a[common] == b[common]) {
         common++;
     }
@@ -204,11 +208,17 @@ static struct metric_def *settle(struct loader *loader, struct metric_def *draft
                   draft->node->text);
         return NULL;
     }
-    for (struct metric_def *other = set->metrics; other != NULL; other = other->next) {
-        if (text_equal_nocase(other->node->text, draft->node->text)) {
-            const char *what = difference(other, draft);
-            return what == NULL ? other : conflict(loader, draft, other, what);
-        }
+    char key[METRIC_MAX_NAME_BYTES];
+    size_t length = 0;
+    for (; length < sizeof key && draft->node->text[length] != '\0'; length++) {
+        key[length] = ascii_lower(draft->node->text[length]);
+    }
+    struct metric_def **known = map_find(&loader->metrics, key, length);
+    if (known != NULL) {
+        const char *what = difference(*known, draft);
+        return what == NULL ? *known : conflict(loader, draft, *known, what);
+    }
+    for (const struct metric_def *other = set->metrics; other != NULL; other = other->next) {
         if (may_clash(name, other->prometheus_name) &&
             prometheus_names_clash(&draft->options.info, &other->options.info)) {
             return conflict(loader, draft, other, "Prometheus name");
@@ -216,9 +226,14 @@ static struct metric_def *settle(struct loader *loader, struct metric_def *draft
     }
     draft->prometheus_name = loader_copy(loader, name, strlen(name));
     struct metric_def *added = loader_alloc(loader, 1, sizeof *added);
-    if (added == NULL || draft->prometheus_name == NULL) {
+    known = added == NULL || draft->prometheus_name == NULL
+                ? NULL
+                : map_insert(&loader->metrics, key, length);
+    if (known == NULL) {
+        error_no_memory(loader->err);
         return NULL;
     }
+    *known = added;
     *added = *draft;
     added->options.labels = added->labels;
     added->options.max_series += draft->options.max_series == 0 ? DEFAULT_MAX_SERIES : 0;

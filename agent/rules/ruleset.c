@@ -318,12 +318,14 @@ struct ruleset *ruleset_load(const struct ruleset_request *request, struct catal
     set->findings = request->findings;
     struct loader loader = {.set = set, .request = request, .catalog = catalog, .err = err};
     size_t mistakes = loader_count_mistakes(&loader);
+    map_init(&loader.metrics, sizeof(struct metric_def *));
     if (!check_settings(&loader, check_setting_form) || !open_requested(&loader) ||
         !compile(&loader) || !check_request(&loader) || !check_rules(&loader) ||
         loader_count_mistakes(&loader) > mistakes || !loader_link(&loader)) {
         ruleset_destroy(set);
-        return NULL;
+        set = NULL;
     }
+    map_deinit(&loader.metrics);
     return set;
 }
 

@@ -56,6 +56,8 @@ static const struct wrong_pack {
     {"a slip beside a field", METRIC(", value: 'N ?? Extar'"), "unknown field 'Extar'"},
     {"types differ", TWO("counter: m", "updown: m"),
      "p.yaml:5:23: metric m conflicts with m at p.yaml:4 in its type"},
+    {"a name in two cases", TWO("counter: m", "updown: M"), "in its type"},
+    {"a counter's family", TWO("counter: requests", "updown: requests.created"), "Prometheus name"},
     {"units differ", TWO("counter: m", "counter: m, unit: By"), "in its unit"},
     {"labels differ", TWO("counter: m, labels: {a: N}", "counter: m"), "in its labels"},
     {"label types differ", TWO("counter: m, labels: {a: N}", "counter: m, labels: {a: S}"),

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import gzip
+import os
 import random
 import shutil
 import struct
@@ -192,11 +193,15 @@ def test_a_full_disk_during_an_outage_is_counted(rig, folder):
 
 
 def test_check_refuses_a_folder_that_cannot_be_made(rig, folder):
-    rig.program("check", "--config", rig.config(queue_dir=folder))
+    check = rig.program.path, "check", "--config", rig.config(queue_dir=folder)
+    run(*check)
     assert not folder.parent.exists()
     folder.parent.touch()
-    done = rig.program("check", "--config", rig.config(queue_dir=folder), expect=2)
-    assert f"queue_dir {folder}: it is not a folder" in done.stderr
+    assert f"queue_dir {folder}: it is not a folder" in run(*check, expect=2).stderr
+    folder.parent.unlink()
+    folder.parent.mkdir(0o555)
+    humbled = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else []
+    assert f"cannot be made in {folder.parent}" in run(*humbled, *check, expect=2).stderr
 
 
 def test_a_disk_that_takes_nothing_leaves_the_data_in_memory(rig, folder):

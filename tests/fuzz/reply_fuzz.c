@@ -103,6 +103,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
     struct buffer body = {0};
     buffer_append(&line, data + sizeof head, (size_t)(end - data) - sizeof head);
     buffer_append(&body, end + 1, size - (size_t)(end + 1 - data));
+    FUZZ_CHECK(line.data != NULL && body.data != NULL);
     const struct otlp_reply reply = {
         .status = head.status % 1000,
         .failure = line.data,

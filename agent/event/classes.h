@@ -2,7 +2,7 @@
 #ifndef EVENT_CLASSES_H
 #define EVENT_CLASSES_H
 
-#include "base/guid.h"
+#include "event/event.h"
 
 #define KERNEL_CLASS(name, ...) static const struct guid class_##name = GUID_INIT(__VA_ARGS__)
 
@@ -25,7 +25,16 @@ KERNEL_CLASS(alpc, 0x45d8cccd, 0x539f, 0x4b72, 0xa8b7, 0x5c683142609a);
 KERNEL_CLASS(split_io, 0xd837ca92, 0x12b9, 0x44a5, 0xad6a, 0x3a65b3578aa8);
 KERNEL_CLASS(loss_notice, 0x6a399ae0, 0x4bc6, 0x4de9, 0x870b, 0x3657f8947e7e);
 
+/* Merging adds these records with the stamp and thread of the event that they describe. */
+KERNEL_CLASS(image_id, 0xb3e675d7, 0x2554, 0x4f18, 0x830b, 0x2762732560de);
+KERNEL_CLASS(metadata, 0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
+
 /* The kernel logs an image load, and takes the request for its stack, as a process event. */
 enum { CLASS_IMAGE_LOAD_OPCODE = 10 };
+
+static inline bool event_is_class(const struct event *event, const struct guid *guid)
+{
+    return event->kind == EVENT_KIND_CLASSIC && guid_equal(event->provider, guid);
+}
 
 #endif

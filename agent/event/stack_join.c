@@ -4,24 +4,10 @@
 #include "event/classes.h"
 
 enum {
-    WALK_STACK = 32,
-    WALK_KEY_CREATE = 34,
-    WALK_KEY_RUNDOWN = 36,
-    WALK_KERNEL_KEY = 37,
-    WALK_USER_KEY = 38,
-    PERF_INFO_SAMPLE = 46,
-    PERF_INFO_COUNTER_SAMPLE = 47,
-};
-
-enum {
     MAX_TWINS = 8,       /* Events of one thread that have the same stamp and a stack each. */
     ENTRY_OVERHEAD = 64, /* What a map spends on an entry besides its value, roughly. */
     BY_CPU = UINT32_C(1) << 30, /* In place of a twin's number. */
 };
-
-/* Merging adds these records with the stamp and thread of the event that they describe. */
-static const struct guid image_id = GUID_INIT(0xb3e675d7, 0x2554, 0x4f18, 0x830b, 0x2762732560de);
-static const struct guid metadata = GUID_INIT(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
 
 /* Frames, or a stand-in for a half that is yet to come. Owners share it. */
 struct half {
@@ -31,13 +17,6 @@ struct half {
     bool is_key;
     size_t count;
     uint64_t frames[];
-};
-
-enum await_kind { AWAIT_KEY, AWAIT_THREAD, AWAIT_MATCH };
-
-struct await_key {
-    uint64_t kind;
-    uint64_t id;
 };
 
 struct owner_key {
@@ -55,19 +34,6 @@ struct owner {
     uint32_t tid;
     bool has_own_outer; /* Otherwise `outer` is the next user half of the same thread. */
     bool is_settled;
-};
-
-/* A half as a record has it. */
-struct part {
-    int64_t stamp;
-    uint32_t pid;
-    uint32_t tid;
-    struct await_key link; /* What its two halves have in common. */
-    struct cursor data;    /* Frames, or a key. */
-    size_t pointer_size;
-    bool is_key;
-    bool is_user;  /* It has no kernel frames. */
-    bool is_whole; /* No other half follows. */
 };
 
 void stack_join_init(struct stack_join *join)
@@ -112,7 +78,7 @@ static void release(struct stack_join *join, struct half *half)
     }
 }
 
-static struct half *await_half(struct stack_join *join, struct await_key key)
+static struct half *await_half(struct stack_join *join, struct stack_link key)
 {
     struct half **slot = map_find(&join->awaited, &key, sizeof key);
     if (slot != NULL) {
@@ -126,13 +92,13 @@ static struct half *await_half(struct stack_join *join, struct await_key key)
         return NULL;
     }
     half->slot = slot;
-    half->is_key = key.kind == AWAIT_KEY;
+    half->is_key = key.kind == STACK_LINK_KEY;
     *slot = half;
     return half;
 }
 
 /* Ends a wait, so that the next use of `key` starts another. `actual` may be NULL. */
-static void deliver(struct stack_join *join, struct await_key key, struct half *actual)
+static void deliver(struct stack_join *join, struct stack_link key, struct half *actual)
 {
     struct half **slot = map_find(&join->awaited, &key, sizeof key);
     if (slot == NULL) {
@@ -146,51 +112,13 @@ static void deliver(struct stack_join *join, struct await_key key, struct half *
     map_remove(&join->awaited, slot);
 }
 
-static uint64_t take_pointer(struct cursor *data, size_t pointer_size)
+static struct half *copy_frames(struct stack_join *join, const struct stack_part *part)
 {
-    return pointer_size == 8 ? cursor_u64le(data) : cursor_u32le(data);
-}
-
-static size_t count_frames(struct cursor data, size_t pointer_size)
-{
-    size_t count = data.left / pointer_size;
-    return count < STACK_MAX_HALF_FRAMES ? count : STACK_MAX_HALF_FRAMES;
-}
-
-static void read_frames(struct cursor data, size_t pointer_size, uint64_t *frames)
-{
-    for (size_t i = 0, count = count_frames(data, pointer_size); i < count; i++) {
-        frames[i] = take_pointer(&data, pointer_size);
-    }
-}
-
-static struct half *copy_frames(struct stack_join *join, struct cursor data, size_t pointer_size)
-{
-    struct half *half = create_half(join, count_frames(data, pointer_size));
+    struct half *half = create_half(join, stack_part_frame_count(part));
     if (half != NULL) {
-        read_frames(data, pointer_size, half->frames);
+        stack_part_read_frames(part, half->frames);
     }
     return half;
-}
-
-/* Kernel addresses have their top bit set. False if the part holds nothing. */
-static bool classify(struct part *part)
-{
-    size_t count = part->data.left / part->pointer_size;
-    if (part->data.overrun || count == 0) {
-        return false;
-    }
-    if (!part->is_key) {
-        part->is_user = part->data.next[part->pointer_size - 1] < 0x80;
-        part->is_whole = !part->is_user && part->data.next[count * part->pointer_size - 1] < 0x80;
-    }
-    return true;
-}
-
-/* Every CPU has an idle thread with the id 0, and they are often sampled at the same stamp. */
-static uint32_t distinct_thread(uint32_t tid, const struct event *event)
-{
-    return tid == 0 ? UINT32_C(1) << 31 | event->cpu : tid;
 }
 
 static struct owner *find_owner(const struct stack_join *join, struct owner_key key)
@@ -209,7 +137,8 @@ static struct owner *add_owner(struct stack_join *join, struct owner_key key, in
 }
 
 /* The first event of the part's stamp and thread that lacks such a half. */
-static struct owner *claim_owner(struct stack_join *join, const struct part *part, int64_t noted_ns)
+static struct owner *claim_owner(struct stack_join *join, const struct stack_part *part,
+                                 int64_t noted_ns)
 {
     for (struct owner_key key = {part->stamp, part->tid, 0}; key.twin < MAX_TWINS; key.twin++) {
         struct owner *owner = find_owner(join, key);
@@ -223,14 +152,13 @@ static struct owner *claim_owner(struct stack_join *join, const struct part *par
     return NULL;
 }
 
-static void add_part(struct stack_join *join, struct part *part, int64_t noted_ns)
+static void add_part(struct stack_join *join, const struct stack_part *part, int64_t noted_ns)
 {
     struct half *half = NULL;
     if (part->is_key) {
-        uint64_t key = take_pointer(&part->data, part->pointer_size);
-        half = await_half(join, (struct await_key){AWAIT_KEY, key});
+        half = await_half(join, stack_part_key(part));
     } else {
-        half = copy_frames(join, part->data, part->pointer_size);
+        half = copy_frames(join, part);
     }
     if (part->is_user) {
         deliver(join, part->link, half);
@@ -258,17 +186,18 @@ static void add_part(struct stack_join *join, struct part *part, int64_t noted_n
 
 static void note_definition(struct stack_join *join, const struct event *event)
 {
-    struct cursor data = cursor_over(event->payload, event->payload_size);
-    struct await_key key = {AWAIT_KEY, take_pointer(&data, event->pointer_size)};
-    if (!data.overrun && map_find(&join->awaited, &key, sizeof key) != NULL) {
-        struct half *half = copy_frames(join, data, event->pointer_size);
-        deliver(join, key, half);
+    struct stack_part part;
+    if (stack_part_read_definition(event, &part) &&
+        map_find(&join->awaited, &part.link, sizeof part.link) != NULL) {
+        struct half *half = copy_frames(join, &part);
+        deliver(join, part.link, half);
         release(join, half);
     }
 }
 
 /* The first half is written at once, and so on the CPU of its event. */
-static void note_cpu(struct stack_join *join, const struct event *event, const struct part *part)
+static void note_cpu(struct stack_join *join, const struct event *event,
+                     const struct stack_part *part)
 {
     struct owner_key key = {part->stamp, event->cpu, BY_CPU};
     if (find_owner(join, key) != NULL) {
@@ -283,17 +212,8 @@ static void note_cpu(struct stack_join *join, const struct event *event, const s
 
 static void note_walk(struct stack_join *join, const struct event *event)
 {
-    struct part part = {
-        .data = cursor_over(event->payload, event->payload_size),
-        .pointer_size = event->pointer_size,
-        .is_key = event->opcode != WALK_STACK,
-        .is_user = event->opcode == WALK_USER_KEY,
-    };
-    part.stamp = (int64_t)cursor_u64le(&part.data);
-    part.pid = cursor_u32le(&part.data);
-    part.tid = distinct_thread(cursor_u32le(&part.data), event);
-    part.link = (struct await_key){AWAIT_THREAD, (uint64_t)part.pid << 32 | part.tid};
-    if (!classify(&part)) {
+    struct stack_part part;
+    if (!stack_part_read_walk(event, &part)) {
         join->refused++;
         return;
     }
@@ -303,35 +223,13 @@ static void note_walk(struct stack_join *join, const struct event *event)
     add_part(join, &part, event_time(event));
 }
 
-static bool find_attached(const struct event *event, struct part *part)
-{
-    struct cursor chain = cursor_over(event->extended, event->extended_size);
-    struct cursor data;
-    uint16_t type = 0;
-    while (chain.left > 0 && event_next_extended(&chain, &type, &data)) {
-        bool is_key = type == EVENT_EXTENDED_STACK_KEY_32 || type == EVENT_EXTENDED_STACK_KEY_64;
-        bool is_wide = type == EVENT_EXTENDED_STACK_64 || type == EVENT_EXTENDED_STACK_KEY_64;
-        if (is_key || is_wide || type == EVENT_EXTENDED_STACK_32) {
-            struct await_key link = {AWAIT_MATCH, cursor_u64le(&data)};
-            *part = (struct part){.stamp = event->stamp,
-                                  .pid = event->pid,
-                                  .tid = distinct_thread(event->tid, event),
-                                  .link = link,
-                                  .data = data,
-                                  .pointer_size = is_wide ? 8 : 4,
-                                  .is_key = is_key};
-            return classify(part);
-        }
-    }
-    return false;
-}
-
-static bool needs_nothing_else(const struct part *attached)
+static bool needs_nothing_else(const struct stack_part *attached)
 {
     return !attached->is_key && (attached->link.id == 0 || attached->is_user || attached->is_whole);
 }
 
-static void note_attached(struct stack_join *join, const struct event *event, struct part *part)
+static void note_attached(struct stack_join *join, const struct event *event,
+                          struct stack_part *part)
 {
     bool is_awaited = map_find(&join->awaited, &part->link, sizeof part->link) != NULL;
     if (!needs_nothing_else(part)) {
@@ -340,54 +238,36 @@ static void note_attached(struct stack_join *join, const struct event *event, st
         part->is_whole = part->link.id == 0;
         add_part(join, part, event_time(event));
     } else if (part->is_user && is_awaited) {
-        struct half *half = copy_frames(join, part->data, part->pointer_size);
+        struct half *half = copy_frames(join, part);
         join->refused += half == NULL;
         deliver(join, part->link, half);
         release(join, half);
     }
 }
 
-static bool is_class(const struct event *event, const struct guid *guid)
-{
-    return event->kind == EVENT_KIND_CLASSIC && guid_equal(event->provider, guid);
-}
-
 void stack_join_note(struct stack_join *join, const struct event *event)
 {
-    struct part part;
-    if (!is_class(event, &class_stack_walk)) {
-        if (event->extended_size > 0 && find_attached(event, &part)) {
+    struct stack_part part;
+    if (!event_is_class(event, &class_stack_walk)) {
+        if (event->extended_size > 0 && stack_part_find_attached(event, &part)) {
             note_attached(join, event, &part);
         }
-    } else if (event->opcode >= WALK_KEY_CREATE && event->opcode <= WALK_KEY_RUNDOWN) {
+    } else if (event->opcode >= STACK_WALK_KEY_CREATE && event->opcode <= STACK_WALK_KEY_RUNDOWN) {
         note_definition(join, event);
-    } else if (event->opcode == WALK_STACK || event->opcode == WALK_KERNEL_KEY ||
-               event->opcode == WALK_USER_KEY) {
+    } else if (event->opcode == STACK_WALK_FRAMES || event->opcode == STACK_WALK_KERNEL_KEY ||
+               event->opcode == STACK_WALK_USER_KEY) {
         note_walk(join, event);
     }
-}
-
-bool stack_sample_read(const struct event *event, struct stack_sample *sample)
-{
-    if ((event->opcode != PERF_INFO_SAMPLE && event->opcode != PERF_INFO_COUNTER_SAMPLE) ||
-        !is_class(event, &class_perf_info)) {
-        return false;
-    }
-    struct cursor payload = cursor_over(event->payload, event->payload_size);
-    sample->address = take_pointer(&payload, event->pointer_size);
-    sample->tid = cursor_u32le(&payload);
-    sample->is_timed = event->opcode == PERF_INFO_SAMPLE;
-    return !payload.overrun;
 }
 
 static uint32_t thread_of(const struct stack_join *join, const struct event *event)
 {
     struct stack_sample sample;
     if (stack_sample_read(event, &sample)) {
-        return distinct_thread(sample.tid, event);
+        return stack_thread(sample.tid, event);
     }
     if (event->tid != EVENT_NO_ID) {
-        return distinct_thread(event->tid, event);
+        return stack_thread(event->tid, event);
     }
     const struct owner *alias =
         find_owner(join, (struct owner_key){event->stamp, event->cpu, BY_CPU});
@@ -396,8 +276,8 @@ static uint32_t thread_of(const struct stack_join *join, const struct event *eve
 
 static struct owner *owner_for(const struct stack_join *join, const struct event *event)
 {
-    if (join->owners.count == 0 || is_class(event, &class_stack_walk) ||
-        is_class(event, &image_id) || is_class(event, &metadata)) {
+    if (join->owners.count == 0 || event_is_class(event, &class_stack_walk) ||
+        event_is_class(event, &class_image_id) || event_is_class(event, &class_metadata)) {
         return NULL;
     }
     struct owner_key key = {event->stamp, thread_of(join, event), 0};
@@ -441,8 +321,8 @@ static void append_half(struct stack_join *join, const struct half *half, struct
 
 void stack_join_take(struct stack_join *join, const struct event *event, struct stack *stack)
 {
-    struct part part;
-    bool has_attached = event->extended_size > 0 && find_attached(event, &part);
+    struct stack_part part;
+    bool has_attached = event->extended_size > 0 && stack_part_find_attached(event, &part);
     struct owner *owner = has_attached && needs_nothing_else(&part) ? NULL : owner_for(join, event);
     stack->pid = owner != NULL ? owner->pid : event->pid;
     stack->count = 0;
@@ -451,8 +331,8 @@ void stack_join_take(struct stack_join *join, const struct event *event, struct 
         append_half(join, owner->inner, stack);
         append_half(join, owner->outer, stack);
     } else if (has_attached && !part.is_key) {
-        stack->count = count_frames(part.data, part.pointer_size);
-        read_frames(part.data, part.pointer_size, stack->frames);
+        stack->count = stack_part_frame_count(&part);
+        stack_part_read_frames(&part, stack->frames);
     }
 }
 

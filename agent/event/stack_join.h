@@ -5,9 +5,7 @@
 #define EVENT_STACK_JOIN_H
 
 #include "base/map.h"
-#include "event/event.h"
-
-enum { STACK_MAX_HALF_FRAMES = 256 }; /* The most that Windows collects. */
+#include "event/stack_record.h"
 
 struct stack {
     uint32_t pid; /* Whose addresses they are. With no word of that, the one in the header. */
@@ -24,16 +22,6 @@ struct stack_join {
     struct map owners;  /* A stamp and a thread -> the halves of that event's stack */
     struct map awaited; /* A key, thread or match id -> the half that stands in for its frames */
 };
-
-/* What a sample tells by itself. */
-struct stack_sample {
-    uint64_t address;
-    uint32_t tid;
-    bool is_timed; /* Otherwise a processor's counter prompted it. */
-};
-
-/* False for any other event, and for a sample that is cut short. */
-bool stack_sample_read(const struct event *event, struct stack_sample *sample);
 
 void stack_join_init(struct stack_join *join);
 void stack_join_deinit(struct stack_join *join);

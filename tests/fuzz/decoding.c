@@ -34,6 +34,7 @@ void decoding_close_catalog(struct catalog *catalog)
     schema_set_init(&catalog->builtin);
     catalog_destroy(catalog);
     writer_deinit(&writer);
+    memset(writer.kinds, 0, sizeof writer.kinds);
     memset(writer.names, 0, sizeof writer.names);
 }
 

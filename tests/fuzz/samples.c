@@ -71,15 +71,15 @@ void sample_event_info(struct buffer *out, bool is_classic)
         const char *name;
         uint16_t flags, in_type, out_type, count, length;
     } fields[] = {
-        {"n", 0, 6, 0, 1, 0},    {"text", 0, 1, 0, 1, 0}, {"s", 5, 6, 2, 0, 0},
-        {"ip", 0, 8, 23, 1, 0},  {"who", 0, 19, 0, 1, 0}, {"rest", 2, 14, 0, 1, 0},
-        {"k", 0, 4, 0, 1, 0},    {"a", 0, 2, 0, 1, 0},
+        {"n", 0, 6, 0, 1, 0},   {"text", 0, 1, 0, 1, 0}, {"s", 5, 6, 2, 0, 0},
+        {"ip", 0, 8, 23, 1, 0}, {"who", 0, 19, 0, 1, 0}, {"rest", 2, 14, 0, 1, 0},
+        {"k", 0, 4, 0, 1, 0},   {"a", 0, 2, 0, 1, 0},
     };
     static const char *const texts[] = {"Shop", "Error", "Log", "Io", "Sell", "Pay", "%1!d! %3"};
-    put(out, PAYLOAD(PUT_GUID(&sample_provider), PUT_GUID(&sample_provider), PUT_U16(1), PUT_U8(0),
-                     PUT_U8(16), PUT_U8(2), PUT_U8(10), PUT_U16(1), PUT_U64(0x10),
-                     PUT_U32(is_classic), PUT_ZEROS(48), PUT_U32(COUNT_OF(fields)), PUT_U32(6),
-                     PUT_U32(0)));
+    put(out,
+        PAYLOAD(PUT_GUID(&sample_provider), PUT_GUID(&sample_provider), PUT_U16(1), PUT_U8(0),
+                PUT_U8(16), PUT_U8(2), PUT_U8(10), PUT_U16(1), PUT_U64(0x10), PUT_U32(is_classic),
+                PUT_ZEROS(48), PUT_U32(COUNT_OF(fields)), PUT_U32(6), PUT_U32(0)));
     size_t first = out->length;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         put(out, PAYLOAD(PUT_U32(fields[i].flags), PUT_U32(0), PUT_U16(fields[i].in_type),
@@ -159,14 +159,13 @@ static void tell_headers(struct teller *teller)
 
 static void tell_schemas(struct teller *teller)
 {
-    static const struct guid merged = GUID_INIT(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
     static const char sent[] = "<provider name='Shop' guid='" GUID_TEXT "'><events>"
                                "<event value='2'/></events></provider>";
     struct buffer bytes = {0};
     sample_event_info(&bytes, false);
-    tell_bytes(teller, classic(&merged, 32, 0), &bytes);
+    tell_bytes(teller, classic(&class_metadata, 32, 0), &bytes);
     sample_map_info(&bytes, false);
-    tell_bytes(teller, classic(&merged, 33, 0), &bytes);
+    tell_bytes(teller, classic(&class_metadata, 33, 0), &bytes);
     struct trace_record record = {.provider = &sample_provider, .id = 65534, .opcode = 254};
     for (size_t i = 0; i < 2; i++) {
         sample_chunk(&bytes, sent, sizeof sent, i, 2);
@@ -179,8 +178,8 @@ static void tell_schemas(struct teller *teller)
     const struct trace_item items[] = {{11, PAYLOAD(PUT_BYTES(bytes.data, bytes.length))},
                                        {12, PAYLOAD(PUT_U16(7), PUT_ANSI("Shop"))},
                                        {2, PAYLOAD(PUT_U64(0x0500000000000101), PUT_U32(18))}};
-    tell(teller,
-         (struct trace_record){.provider = &class_alpc, .items = items, .item_count = 3}, payload);
+    tell(teller, (struct trace_record){.provider = &class_alpc, .items = items, .item_count = 3},
+         payload);
     buffer_deinit(&bytes);
 }
 

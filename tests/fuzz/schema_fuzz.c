@@ -1,5 +1,6 @@
 /* schema_fuzz.c: the schemas that come with events or from Windows, and the built-in tables. An
  * input is a byte that tells the kind, a schema and a payload. */
+#include "event/classes.h"
 #include "fuzz/decoding.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/samples.h"
@@ -82,9 +83,8 @@ static void learn_tracelogging(struct catalog *catalog, struct cursor metadata)
 
 static void learn_embedded(struct catalog *catalog, const struct cursor parts[2])
 {
-    static const struct guid merged = GUID_INIT(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
     for (uint16_t i = 0; i < 2; i++) {
-        struct event event = event_of(&merged, 32 + i, parts[i]);
+        struct event event = event_of(&class_metadata, 32 + i, parts[i]);
         event.kind = EVENT_KIND_CLASSIC;
         catalog_observe(catalog, &event);
     }

@@ -110,9 +110,8 @@ static inline enum source_step hand_out(struct lane *lane, const struct event **
     return SOURCE_STEP_EVENT;
 }
 
-/* Not inlined, so that the common case does not pay for its registers. */
-__attribute__((noinline)) static enum source_step
-next_slowly(struct etl_source *self, const struct event **event, struct error *err)
+NOT_INLINED static enum source_step next_slowly(struct etl_source *self, const struct event **event,
+                                                struct error *err)
 {
     self->current = NULL;
     if (self->failure.kind != ERROR_KIND_NONE) {
@@ -275,6 +274,7 @@ static bool add_session(struct etl_source *self, const struct input *input, stru
     lanes->storage = &self->storage;
     lanes->session = (uint16_t)index;
     self->sessions[index].path = input->path;
+    self->storage.file_bytes += input->file.size;
     if (!etl_file_init(&lanes->file, input, err) ||
         !check_not_repeated(self->sessions, index, err)) {
         return error_wrap(err, "open trace %s", input->label);

@@ -8,10 +8,9 @@
 
 enum { ETL_SOURCE_MAX_FILES = INPUTS_MAX_TRACES };
 
-/* Each file, and each trace in an archive, is one session, in the order given.
- * `paths` is borrowed for the call only, and the
- * caller releases the result with its `close`. Archives are unpacked here, and of traces only the
- * headers are read; on failure, returns NULL and `err` names the file.
+/* Each file, and each trace in an archive, is one session, in the order given. `paths` is borrowed
+ * for the call only, and the caller releases the result with its `close`. Archives are unpacked
+ * here, and of traces only the headers are read; on failure, returns NULL and `err` names the file.
  *
  * Events with equal stamps come in the order of their files, then of their CPUs, then as written.
  * Damage between buffers is reported before the first event, damage within one when it is met. */

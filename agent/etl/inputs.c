@@ -62,10 +62,12 @@ static bool add_packed(struct archive *archive, const struct packed *packed, con
 {
     struct inputs *inputs = archive->inputs;
     struct input input = {.path = archive->path, .label = label, .name = name};
-    uint64_t room = UNPACK_MAX_BYTES - inputs->unpacked_bytes;
+    inputs->packed_bytes += packed->end - packed->offset;
+    uint64_t allowance = unpack_allowance(inputs->packed_bytes);
+    uint64_t room = allowance - inputs->unpacked_bytes;
     const char *damage = NULL;
     bool ok = unpack_trace(&archive->file, packed, &room, &input.file, &damage, err);
-    inputs->unpacked_bytes = UNPACK_MAX_BYTES - room;
+    inputs->unpacked_bytes = allowance - room;
     return ok && append(inputs, input, err) && note_fault(archive, label, damage, err);
 }
 

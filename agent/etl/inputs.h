@@ -31,7 +31,8 @@ struct inputs {
     size_t count;
     struct input_fault *first_fault;
     struct input_fault *last_fault;
-    size_t skipped_count; /* Members that are named like a trace and are none. */
+    size_t skipped_count;  /* Members that are named like a trace and are none. */
+    uint64_t packed_bytes; /* Of the traces in archives, like the next. */
     uint64_t unpacked_bytes;
 };
 

@@ -1,5 +1,6 @@
 #include "etl/record.h"
 
+#include "base/compiler.h"
 #include "event/classes.h"
 
 enum { MARKER_TRACE = 0xC0, MARKER_WPP = 0x90 };
@@ -222,9 +223,7 @@ static uint8_t wpp_pointer_size(const struct etl_record *record, uint16_t flags)
     return (flags & WPP_32_BIT) != 0 ? 4 : record->file_pointer_size;
 }
 
-/* Not inlined, so that the common kinds do not pay for its registers. */
-__attribute__((noinline)) static size_t parse_wpp(struct etl_record *record, const uint8_t *bytes,
-                                                  size_t length)
+NOT_INLINED static size_t parse_wpp(struct etl_record *record, const uint8_t *bytes, size_t length)
 {
     size_t size = load_u16le(bytes);
     uint16_t flags = load_u16le(bytes + 6);

@@ -8,15 +8,18 @@ enum { MIN_BLOCK_BYTES = 1024 };
 
 void *etl_storage_alloc(struct etl_storage *storage, size_t size, struct error *err)
 {
-    if (size > ETL_STORAGE_MAX_BYTES - storage->used) {
+    uint64_t mib =
+        ETL_STORAGE_BASE_MIB + storage->file_bytes / ((1 << 20) / ETL_STORAGE_FILE_FACTOR);
+    mib = mib < ETL_STORAGE_MAX_MIB ? mib : ETL_STORAGE_MAX_MIB;
+    if (size > (mib << 20) - storage->used) {
         error_set(err, ERROR_KIND_MEMORY,
                   "one buffer for each CPU of each file takes more than the limit of %d MiB",
-                  ETL_STORAGE_MAX_BYTES >> 20);
+                  (int)mib);
         return NULL;
     }
     void *bytes = mem_alloc_source(size);
     if (bytes == NULL) {
-        error_set(err, ERROR_KIND_MEMORY, "out of memory");
+        error_no_memory(err);
         return NULL;
     }
     storage->used += size;

@@ -7,7 +7,8 @@
 
 #include "base/error.h"
 
-enum { ETL_STORAGE_MAX_BYTES = 1024 * 1024 * 1024 };
+/* The bound grows with the files, so that a small one cannot ask for much. */
+enum { ETL_STORAGE_BASE_MIB = 128, ETL_STORAGE_FILE_FACTOR = 64, ETL_STORAGE_MAX_MIB = 1024 };
 
 /* A zeroed block is empty. */
 struct etl_block {
@@ -17,6 +18,7 @@ struct etl_block {
 
 /* Zeroed, it is ready for use. */
 struct etl_storage {
+    uint64_t file_bytes; /* The owner adds the size of each file. */
     size_t used;
     struct etl_block compressed; /* Holds any lane's buffer while that is expanded. */
 };

@@ -39,11 +39,20 @@ static void release(void *context, void *block)
     mem_free(block);
 }
 
+uint64_t unpack_allowance(uint64_t archive_bytes)
+{
+    const uint64_t most = (uint64_t)UNPACK_MAX_GIB << 30;
+    uint64_t allowed = ((uint64_t)UNPACK_FREE_GIB << 30) +
+                       UNPACK_MAX_RATIO * (archive_bytes < most ? archive_bytes : most);
+    return allowed < most ? allowed : most;
+}
+
 static bool refuse_size(struct error *err)
 {
     return error_set(err, ERROR_KIND_IO,
-                     "archives may unpack to %d GiB in all; unpack this one yourself",
-                     UNPACK_MAX_GIB);
+                     "archives may unpack to %d GiB plus %d times their size, and to %d GiB at "
+                     "most; unpack this one yourself",
+                     UNPACK_FREE_GIB, UNPACK_MAX_RATIO, UNPACK_MAX_GIB);
 }
 
 /* Leaves no input only at the end of the packed data. */

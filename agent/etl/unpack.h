@@ -4,8 +4,11 @@
 
 #include "base/file.h"
 
-enum { UNPACK_MAX_GIB = 32 };
-#define UNPACK_MAX_BYTES ((uint64_t)UNPACK_MAX_GIB << 30)
+/* Unused space in a trace packs a thousandfold, and events about tenfold. */
+enum { UNPACK_FREE_GIB = 1, UNPACK_MAX_RATIO = 100, UNPACK_MAX_GIB = 32 };
+
+/* How many bytes archives of this size may unpack to. */
+uint64_t unpack_allowance(uint64_t archive_bytes);
 
 enum packing { PACKING_STORED, PACKING_DEFLATE, PACKING_GZIP };
 

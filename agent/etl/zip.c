@@ -26,7 +26,8 @@ struct zip {
     void *context;
     const char *damage;
     size_t member_count;
-    uint64_t claimed_bytes;
+    uint64_t claimed_bytes; /* By the data of members. */
+    uint64_t header_bytes;  /* Read so far. */
     uint8_t view[VIEW_BYTES];
 };
 
@@ -83,6 +84,11 @@ static void widen(struct entry *entry, struct cursor extras)
     }
 }
 
+static bool refuse_overlap(struct error *err)
+{
+    return error_set(err, ERROR_KIND_CORRUPT, "the archive's members overlap");
+}
+
 static bool read_entry(struct zip *zip, uint64_t offset, bool is_central, struct entry *entry,
                        struct error *err)
 {
@@ -111,6 +117,11 @@ static bool read_entry(struct zip *zip, uint64_t offset, bool is_central, struct
     if (!look_at(zip, offset + fixed, name_bytes + extra_bytes, &bytes, err)) {
         return false;
     }
+    /* The directory is read twice, and a damaged length may reach to the archive's end. */
+    zip->header_bytes += bytes.left;
+    if (zip->header_bytes / 4 > zip->archive->size) {
+        return refuse_overlap(err);
+    }
     entry->is_valid = bytes.left == name_bytes + extra_bytes;
     if (entry->is_valid) {
         keep_name(entry, cursor_take(&bytes, name_bytes), name_bytes);
@@ -131,7 +142,7 @@ static bool offer(struct zip *zip, const struct entry *entry, uint64_t offset, b
     uint64_t size = entry->packed_bytes < left ? entry->packed_bytes : left;
     zip->claimed_bytes += size;
     if (zip->claimed_bytes > zip->archive->size) {
-        return error_set(err, ERROR_KIND_CORRUPT, "the archive's members overlap");
+        return refuse_overlap(err);
     }
     struct zip_member member = {
         .name = entry->name,

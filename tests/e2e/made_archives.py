@@ -41,6 +41,17 @@ def overlapping(data):
     return archive[:end] + archive[start:end] + changed(archive[end:], 8, b"\2\0\2\0")
 
 
+def sharing_a_header(data):
+    """Empty members, whose entries all lead to one header of 64 KiB."""
+    member = zipfile.ZipInfo("a.txt")
+    member.extra = struct.pack("<HH", 99, 65000) + bytes(65000)
+    member.CRC = 0
+    local = member.FileHeader()
+    entry = struct.pack("<4s24xH16x", b"PK\1\2", 5) + b"a.txt"
+    return local + entry * 100 + struct.pack("<4s4xHHII2x", b"PK\5\6", 100, 100, len(entry) * 100,
+                                             len(local))
+
+
 def claiming_a_terabyte(data):
     archive = zipped({"a.etl": data}, wide=True)
     return in_directory(archive, 46 + len("a.etl") + 4, struct.pack("<Q", 1 << 40))

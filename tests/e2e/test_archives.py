@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from made_archives import changed, in_directory, zipped
-from processes import wait_until
+from processes import run, wait_until
 
 WEB = "httpsys-server-win7"
 
@@ -147,6 +147,13 @@ def test_missing_temporary_folder_is_named(etwmeter, web, tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(web))
     done = etwmeter("summary", tmp_path / "a.gz", env={"TMPDIR": f"{tmp_path}/absent"}, expect=1)
     assert f"temporary folder {tmp_path}/absent" in done.stderr
+
+
+def test_full_temporary_folder_is_named(etwmeter, web, tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(web))
+    done = run("sh", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$0" summary a.gz', etwmeter.path,
+               cwd=tmp_path, env={"TMPDIR": tmp_path}, expect=1)
+    assert f"temporary folder {tmp_path}: file too large" in done.stderr
 
 
 def test_windows_build_reads_archives(etwmeter_exe, web, expected, tmp_path):

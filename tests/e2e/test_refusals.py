@@ -15,7 +15,7 @@ from fleet_rig import serving_port
 from live_agent import APP, counting, write_config
 from made_trace import BUFFER_BYTES, write_trace
 from processes import Program
-from made_archives import claiming_a_terabyte, overlapping, zipped
+from made_archives import claiming_a_terabyte, overlapping, sharing_a_header, zipped
 
 MIB = 1 << 20
 BUFFER_SIZE_AT = 72 + 32  # In the logfile header, after the headers of its buffer and its record.
@@ -126,6 +126,7 @@ TRACES = {
                 "100000 members"),
     "unpacked size": (claiming_a_terabyte, 1, "32 GiB"),
     "overlap": (overlapping, 1, "overlap"),
+    "one header for all": (sharing_a_header, 1, "overlap"),
     "a gibibyte of zeros": (lambda _: gzip.compress(bytes(MIB)) * 1024, 1, "once unpacked"),
     "nested archives": (lambda trace: gzip.compress(gzip.compress(trace)), 1, "once unpacked"),
 }
@@ -150,7 +151,7 @@ def replay_flood(capped, folder, events, **options):
 def test_schemas_of_one_provider(capped, tmp_path):
     events = [tracelogging("App", "A", {f"f{n}": 1}) for n in range(FLOOD)]
     page = replay_flood(capped, tmp_path, events)
-    assert 1000 < page.sum("n_total") <= 8192
+    assert 1000 < page.sum("n_total") <= 4096
     assert page.sum("n_total") + page.sum("etwmeter_schemas_refused_total") == FLOOD
 
 

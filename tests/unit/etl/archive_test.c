@@ -1,65 +1,20 @@
 /* Archives that are cut or changed at every place, and unpacking without memory. */
-#include <zlib.h>
-
-#include "base/mem.h"
+#include "etl/zip.h"
 #include "reading.h"
-#include "support/unit.h"
+#include "support/archive_writer.h"
+#include "support/sweep.h"
 
-enum { RECORDS = 40, PACKED_ROOM = 64 * 1024 };
-
-static void append_u32(struct buffer *out, size_t number)
-{
-    store_u32(buffer_extend(out, 4), (uint32_t)number);
-}
-
-static void append_deflated(struct buffer *out, const struct buffer *trace, int window)
-{
-    size_t start = out->length;
-    z_stream stream = {.next_in = (Bytef *)trace->data,
-                       .avail_in = (uInt)trace->length,
-                       .next_out = (Bytef *)buffer_extend(out, PACKED_ROOM),
-                       .avail_out = PACKED_ROOM};
-    assert_int_equal(deflateInit2(&stream, 9, Z_DEFLATED, window, 8, Z_DEFAULT_STRATEGY), Z_OK);
-    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
-    buffer_truncate(out, start + stream.total_out);
-    assert_int_equal(deflateEnd(&stream), Z_OK);
-}
-
-/* From the version needed to the length of the extra field, which both headers have. */
-static void append_common(struct buffer *out, const struct buffer *trace, size_t packed_bytes)
-{
-    buffer_append(out, "\24\0\0\0\10\0\0\0\0\0", 10);
-    append_u32(out, crc32(0, (const Bytef *)trace->data, (uInt)trace->length));
-    append_u32(out, packed_bytes);
-    append_u32(out, trace->length);
-    append_u32(out, strlen("a.etl"));
-}
-
-static void append_zip(struct buffer *out, const struct buffer *trace)
-{
-    struct buffer packed = {0};
-    append_deflated(&packed, trace, -MAX_WBITS);
-    buffer_append_text(out, "PK\3\4");
-    append_common(out, trace, packed.length);
-    buffer_append_text(out, "a.etl");
-    buffer_append(out, packed.data, packed.length);
-    size_t directory = out->length;
-    buffer_append(out, "PK\1\2\24\0", 6);
-    append_common(out, trace, packed.length);
-    buffer_append(out, (char[14]){0}, 14);
-    buffer_append_text(out, "a.etl");
-    size_t directory_bytes = out->length - directory;
-    buffer_append(out, "PK\5\6\0\0\0\0\1\0\1\0", 12);
-    append_u32(out, directory_bytes);
-    append_u32(out, directory);
-    buffer_append(out, "\0\0", 2);
-    buffer_deinit(&packed);
-}
+enum { RECORDS = 40 };
 
 static const struct archive_case {
     const char *name;
     bool is_zip;
-} archive_cases[] = {{"zip", true}, {"gzip", false}};
+    struct zip_options options;
+} archive_cases[] = {
+    {"zip", true, {0}},
+    {"streamed zip64", true, {.is_streamed = true, .is_wide = true}},
+    {"gzip", false, {0}},
+};
 
 static struct buffer pack(const struct archive_case *row)
 {
@@ -67,9 +22,9 @@ static struct buffer pack(const struct archive_case *row)
     struct buffer trace = load_file("a.etl");
     struct buffer archive = {0};
     if (row->is_zip) {
-        append_zip(&archive, &trace);
+        archive_append_zip(&archive, &trace, row->options);
     } else {
-        append_deflated(&archive, &trace, MAX_WBITS + 16);
+        archive_append_gzip(&archive, &trace);
     }
     buffer_deinit(&trace);
     save_file("archive", archive.data, archive.length);
@@ -130,20 +85,66 @@ static void any_allocation_may_fail(void **state)
 {
     struct buffer archive = pack(*state);
     buffer_deinit(&archive);
-    bool has_failed = true;
-    for (uint64_t nth = 1; has_failed; nth++) {
-        struct error err;
-        mem_fail_at(nth, false);
-        struct source *source = etl_source_open((const char *const[]){"archive"}, 1, &err);
-        mem_fail_at(0, false);
-        has_failed = source == NULL;
-        if (has_failed) {
-            assert_int_equal(err.kind, ERROR_KIND_MEMORY);
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        sweep_begin(&sweep);
+        const struct reading *reading = read_trace("archive");
+        if (sweep_end(&sweep)) {
+            assert_true(reading->failed && reading->error.kind == ERROR_KIND_MEMORY);
         } else {
-            assert_true(nth > 5);
-            source->close(source);
+            assert_complete(reading, 0, RECORDS);
         }
     }
+}
+
+static bool unpack(const struct file *archive, const struct packed *packed, uint64_t room,
+                   struct error *err)
+{
+    struct file out;
+    const char *damage = NULL;
+    bool ok = unpack_trace(archive, packed, &room, &out, &damage, err);
+    file_close(&out);
+    return ok;
+}
+
+static bool shrink_and_unpack(void *archive, const struct zip_member *member, struct error *err)
+{
+    save_file("archive", "", 0);
+    return unpack(archive, &member->packed, UINT64_MAX, err);
+}
+
+static void a_zip_that_shrinks_while_it_is_read_fails(void **state)
+{
+    (void)state;
+    for (int is_early = 0; is_early < 2; is_early++) {
+        struct buffer bytes = pack(&archive_cases[0]);
+        struct file archive;
+        struct error err;
+        const char *damage = NULL;
+        assert_true(file_open_read(&archive, "archive", &err));
+        save_file("archive", bytes.data, bytes.length - (size_t)is_early);
+        assert_false(zip_visit(&archive, shrink_and_unpack, &archive, &damage, &err));
+        assert_string_equal(err.message, "end of file");
+        file_close(&archive);
+        buffer_deinit(&bytes);
+    }
+}
+
+/* Gzip does not tell its size ahead. The trace has three buffers of 2 KiB. */
+static void unpacks_no_more_than_is_allowed(void **state)
+{
+    (void)state;
+    assert_int_equal(unpack_allowance(1000), 1073741824 + 100000);
+    assert_int_equal(unpack_allowance(UINT64_MAX), UINT64_C(32) << 30);
+    struct buffer bytes = pack(&archive_cases[2]);
+    struct packed packed = {.packing = PACKING_GZIP, .end = bytes.length};
+    struct file archive;
+    struct error err;
+    assert_true(file_open_read(&archive, "archive", &err));
+    assert_true(unpack(&archive, &packed, 6144, &err));
+    assert_false(unpack(&archive, &packed, 6143, &err));
+    unit_assert_contains(err.message, "1 GiB plus 100 times their size");
+    file_close(&archive);
+    buffer_deinit(&bytes);
 }
 
 int main(void)
@@ -153,6 +154,8 @@ int main(void)
         UNIT_ROWS(a_changed_byte_is_noticed_or_harmless, archive_cases),
         UNIT_ROWS(a_second_reader_starts_from_the_beginning, archive_cases),
         UNIT_ROWS(any_allocation_may_fail, archive_cases),
+        UNIT_TEST(a_zip_that_shrinks_while_it_is_read_fails),
+        UNIT_TEST(unpacks_no_more_than_is_allowed),
     };
     return UNIT_RUN(tests);
 }

@@ -1,5 +1,6 @@
 /* Cut and damaged traces give what is intact, and say what is not. */
 #include "reading.h"
+#include "support/random.h"
 #include "support/unit.h"
 
 /* A buffer holds five numbered records and no filler. The logfile header ends within the first. */
@@ -45,7 +46,7 @@ static void a_cut_at_any_length_keeps_every_whole_record(void **state)
         assert_int_equal(reading->count, whole_records(length));
         assert_true(reading->ascending);
         if (!reading->failed) {
-            assert_contains(reading->first_damage.message, "cut short");
+            unit_assert_contains(reading->first_damage.message, "cut short");
         }
     }
     buffer_deinit(&trace);
@@ -228,7 +229,7 @@ static void bytes_missing_from_a_buffer_cost_no_other(void **state)
     const struct reading *reading = read_bytes(trace.data, trace.length - 7);
     assert_true(reading->count == 19 && reading->ascending);
     assert_int_equal(reading->damage_count, 1);
-    assert_contains(reading->first_damage.message, "a buffer is shorter than its header says");
+    unit_assert_contains(reading->first_damage.message, "a buffer is shorter than its header says");
     buffer_deinit(&trace);
 }
 
@@ -253,33 +254,35 @@ static void a_tiny_buffer_may_not_claim_a_huge_content(void **state)
                    2);
     patch_file("a.etl", BUFFER + 48, 1 << 24);
     const struct reading *reading = read_trace("a.etl");
-    assert_contains(reading->first_damage.message, "offset 512: a buffer header is not valid");
+    unit_assert_contains(reading->first_damage.message, "offset 512: a buffer header is not valid");
     assert_int_equal(reading->count, 1);
     assert_in_range(reading->peak_bytes, 1, 64 * 1024);
 }
 
+/* Each of the reader's reads comes back short in one of these rounds. */
 static void a_file_that_shrinks_while_it_is_read_fails(void **state)
 {
-    (void)state;
-    write_numbered("a.etl", (struct trace_options){.buffer_size = BUFFER}, 20, 1);
-    struct error err;
-    struct source *source = etl_source_open((const char *const[]){"a.etl"}, 1, &err);
-    assert_non_null(source);
-    const struct event *event = NULL;
-    enum source_step step = source->next(source, &event, &err);
-    save_file("a.etl", "", 0);
-    while (step == SOURCE_STEP_EVENT) {
-        step = source->next(source, &event, &err);
+    const struct format_case *row = *state;
+    struct buffer trace = make_trace(row->options, 20, 1);
+    for (size_t round = 0; round < 2 * (trace.length / 16); round++) {
+        save_file("a.etl", trace.data, trace.length);
+        struct error err;
+        struct source *source = etl_source_open((const char *const[]){"a.etl"}, 1, &err);
+        assert_non_null(source);
+        const struct event *event = NULL;
+        enum source_step step = SOURCE_STEP_EVENT;
+        if (round % 2 == 0) { /* The buffers are found before the first event. */
+            step = source->next(source, &event, &err);
+        }
+        save_file("a.etl", trace.data, round / 2 * 16);
+        while (step == SOURCE_STEP_EVENT) {
+            step = source->next(source, &event, &err);
+        }
+        assert_int_equal(step, SOURCE_STEP_FAILED);
+        assert_string_equal(err.message, "read trace a.etl: end of file");
+        source->close(source);
     }
-    assert_int_equal(step, SOURCE_STEP_FAILED);
-    assert_contains(err.message, "read trace a.etl: ");
-    source->close(source);
-}
-
-static uint32_t random_below(uint64_t *seed, size_t limit)
-{
-    *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (uint32_t)((*seed >> 33) % limit);
+    buffer_deinit(&trace);
 }
 
 /* Each change is to one buffer, often to its header, and all other buffers must come through. */
@@ -290,16 +293,16 @@ static void random_damage_stays_within_its_buffer(void **state)
     struct buffer trace = make_trace(row->options, BUFFERS * PER_BUFFER, 1);
     for (uint64_t round = 0; round < 2000; round++) {
         uint64_t seed = round;
-        uint32_t victim = random_below(&seed, BUFFERS);
+        size_t victim = random_below(&seed, BUFFERS);
         size_t start = BUFFER;
-        for (uint32_t i = 0; i < victim; i++) {
+        for (size_t i = 0; i < victim; i++) {
             start = next_buffer(&trace, start);
         }
         size_t span = round % 2 ? BUFFER_HEADER + 8 : next_buffer(&trace, start) - start;
         struct buffer copy = {0};
         buffer_append(&copy, trace.data, trace.length);
         assert_non_null(copy.data);
-        for (uint32_t changes = 1 + random_below(&seed, 8); changes > 0; changes--) {
+        for (size_t changes = 1 + random_below(&seed, 8); changes > 0; changes--) {
             size_t place = start + random_below(&seed, span);
             copy.data[place] = (char)random_below(&seed, 256);
         }
@@ -346,7 +349,7 @@ int main(void)
         UNIT_ROWS(bytes_missing_from_a_buffer_cost_no_other, format_cases),
         UNIT_TEST(bad_compressed_data_costs_one_buffer),
         UNIT_TEST(a_tiny_buffer_may_not_claim_a_huge_content),
-        UNIT_TEST(a_file_that_shrinks_while_it_is_read_fails),
+        UNIT_ROWS(a_file_that_shrinks_while_it_is_read_fails, format_cases),
         UNIT_ROWS(random_damage_stays_within_its_buffer, format_cases),
         UNIT_TEST(a_damaged_first_buffer_is_refused_or_costs_only_itself),
     };

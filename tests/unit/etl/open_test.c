@@ -2,8 +2,9 @@
 #include <uv.h>
 
 #include "base/file.h"
+#include "etl/companion.h"
 #include "reading.h"
-#include "support/unit.h"
+#include "support/sweep.h"
 
 #define BYTES(text) (text), sizeof(text) - 1
 
@@ -11,8 +12,8 @@ static void assert_refused(const char *path, const char *cause)
 {
     const struct reading *reading = read_trace(path);
     assert_true(reading->failed && reading->events == 0);
-    assert_contains(reading->error.message, path);
-    assert_contains(reading->error.message, cause);
+    unit_assert_contains(reading->error.message, path);
+    unit_assert_contains(reading->error.message, cause);
     assert_int_not_equal(reading->error.kind, ERROR_KIND_USAGE);
 }
 
@@ -84,15 +85,15 @@ static void refuses_the_same_file_twice(void **state)
     write_numbered("a.etl", (struct trace_options){.buffer_size = 512}, 1, 1);
     const struct reading *reading = read_traces((const char *const[]){"a.etl", "./a.etl"}, 2);
     assert_true(reading->failed);
-    assert_contains(reading->error.message, "./a.etl: it is the same file as a.etl");
+    unit_assert_contains(reading->error.message, "./a.etl: it is the same file as a.etl");
 }
 
 static void refuses_too_few_and_too_many_files(void **state)
 {
     (void)state;
     static const char *const paths[ETL_SOURCE_MAX_FILES + 1];
-    assert_contains(read_traces(paths, 0)->error.message, "from 1 to 512");
-    assert_contains(read_traces(paths, UNIT_COUNT(paths))->error.message, "not 513");
+    unit_assert_contains(read_traces(paths, 0)->error.message, "from 1 to 512");
+    unit_assert_contains(read_traces(paths, UNIT_COUNT(paths))->error.message, "not 513");
 }
 
 static void names_sessions_uniquely(void **state)
@@ -131,6 +132,20 @@ static void names_sessions_uniquely(void **state)
     source->close(source);
 }
 
+static void a_companion_is_found_or_memory_ran_out(void **state)
+{
+    (void)state;
+    save_file("b.KERNEL.etl", "", 0);
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        struct buffer found = {0};
+        sweep_begin(&sweep);
+        bool ok = companion_find("b.etl", COMPANION_KERNEL, &found);
+        assert_int_equal(sweep_end(&sweep), !ok);
+        assert_true(!ok || found.length == strlen("b.kernel.etl"));
+        buffer_deinit(&found);
+    }
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
@@ -140,6 +155,7 @@ int main(void)
         UNIT_TEST(refuses_the_same_file_twice),
         UNIT_TEST(refuses_too_few_and_too_many_files),
         UNIT_TEST(names_sessions_uniquely),
+        UNIT_TEST(a_companion_is_found_or_memory_ran_out),
     };
     return UNIT_RUN(tests);
 }

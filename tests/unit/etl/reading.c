@@ -108,13 +108,6 @@ void assert_complete(const struct reading *reading, uint32_t first, size_t count
     assert_int_equal(reading->numbers[0], first);
 }
 
-void assert_contains(const char *text, const char *part)
-{
-    if (strstr(text, part) == NULL) {
-        fail_msg("\"%s\" lacks \"%s\"", text, part);
-    }
-}
-
 struct buffer load_file(const char *path)
 {
     struct buffer content = {0};

@@ -37,8 +37,6 @@ const struct reading *read_trace(const char *path);
 /* No damage, and the records from `first` on, all and in order. */
 void assert_complete(const struct reading *reading, uint32_t first, size_t count);
 
-void assert_contains(const char *text, const char *part);
-
 /* The caller releases the result with buffer_deinit. */
 struct buffer load_file(const char *path);
 void save_file(const char *path, const void *bytes, size_t count);

@@ -2,7 +2,7 @@
 #include "base/timestamp.h"
 #include "etl/storage.h"
 #include "reading.h"
-#include "support/unit.h"
+#include "support/sweep.h"
 
 static const char *const two_files[] = {"a.etl", "b.etl"};
 
@@ -224,7 +224,7 @@ static void refuses_to_scan_a_file_once_for_each_of_many_cpus(void **state)
         const struct reading *reading = read_trace("a.etl");
         if (scattered) {
             assert_true(reading->failed);
-            assert_contains(reading->error.message, "limit of 128 passes");
+            unit_assert_contains(reading->error.message, "limit of 128 passes");
         } else {
             assert_complete(reading, 0, (size_t)CPUS * BUFFERS_EACH);
         }
@@ -349,17 +349,28 @@ static void memory_does_not_follow_the_nominal_buffer_size(void **state)
     assert_in_range(read_trace("a.etl")->peak_bytes, 1, 192 * 1024);
 }
 
+static const struct storage_case {
+    const char *name;
+    uint64_t file_bytes;
+    size_t mib;
+    const char *message;
+} storage_cases[] = {
+    {"a tiny file", 1000, 128, "limit of 128 MiB"},
+    {"a small file", 2 << 20, 256, "limit of 256 MiB"},
+    {"a huge file", UINT64_C(1) << 50, 1024, "limit of 1024 MiB"},
+};
+
 static void storage_has_a_limit(void **state)
 {
-    (void)state;
-    struct etl_storage storage = {.used = ETL_STORAGE_MAX_BYTES - 4096};
+    const struct storage_case *row = *state;
+    struct etl_storage storage = {.file_bytes = row->file_bytes, .used = (row->mib << 20) - 4096};
     struct etl_block block = {0};
     struct error err;
     assert_true(etl_storage_reserve(&storage, &block, 100, &err));
     assert_true(etl_storage_reserve(&storage, &block, 4096, &err));
     assert_false(etl_storage_reserve(&storage, &block, 4097, &err));
-    assert_contains(err.message, "limit of 1024 MiB");
-    assert_int_equal(storage.used, ETL_STORAGE_MAX_BYTES - 4096);
+    unit_assert_contains(err.message, row->message);
+    assert_int_equal(storage.used, (row->mib << 20) - 4096);
 }
 
 static void survives_each_allocation_failing(void **state)
@@ -368,20 +379,13 @@ static void survives_each_allocation_failing(void **state)
     write_numbered("a.etl", (struct trace_options){.buffer_size = 4096}, 200, 3);
     write_numbered("b.etl", (struct trace_options){.buffer_size = 4096, .compressed = true}, 200,
                    3);
-    size_t used = mem_used();
-    for (int persist = 0; persist < 2; persist++) {
-        for (uint64_t nth = 1, refused = 1; refused > 0; nth++) {
-            uint64_t refusals = mem_refusal_count();
-            mem_fail_at(nth, persist);
-            const struct reading *reading = read_traces(two_files, 2);
-            mem_fail_at(0, false);
-            refused = mem_refusal_count() - refusals;
-            assert_int_equal(reading->failed, refused > 0);
-            assert_int_equal(reading->error.kind,
-                             refused > 0 ? ERROR_KIND_MEMORY : ERROR_KIND_NONE);
-            assert_true(refused > 0 || (reading->count == 400 && nth > 20));
-            assert_int_equal(mem_used(), used);
-        }
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        sweep_begin(&sweep);
+        const struct reading *reading = read_traces(two_files, 2);
+        bool is_starved = sweep_end(&sweep);
+        assert_int_equal(reading->failed, is_starved);
+        assert_int_equal(reading->error.kind, is_starved ? ERROR_KIND_MEMORY : ERROR_KIND_NONE);
+        assert_true(is_starved || reading->count == 400);
     }
 }
 
@@ -404,7 +408,7 @@ int main(void)
         UNIT_TEST(gives_the_figures_of_the_header),
         UNIT_TEST(memory_does_not_follow_the_length),
         UNIT_TEST(memory_does_not_follow_the_nominal_buffer_size),
-        UNIT_TEST(storage_has_a_limit),
+        UNIT_ROWS(storage_has_a_limit, storage_cases),
         UNIT_TEST(survives_each_allocation_failing),
     };
     return UNIT_RUN(tests);

@@ -10,6 +10,15 @@
 
 enum { MAX_HOST_BYTES = 32 * 1024 * 1024, MAX_EDITIONS = 16 };
 
+void catalog_init_bare(struct catalog *catalog)
+{
+    learnt_init(&catalog->learnt);
+    schema_set_init(&catalog->user);
+    schema_set_init(&catalog->builtin);
+    schema_set_init(&catalog->installed);
+    map_init(&catalog->loaded, sizeof(bool));
+}
+
 struct catalog *catalog_create(struct error *err)
 {
     struct catalog *catalog = mem_zalloc(sizeof *catalog);
@@ -17,11 +26,7 @@ struct catalog *catalog_create(struct error *err)
         error_no_memory(err);
         return NULL;
     }
-    learnt_init(&catalog->learnt);
-    schema_set_init(&catalog->user);
-    schema_set_init(&catalog->builtin);
-    schema_set_init(&catalog->installed);
-    map_init(&catalog->loaded, sizeof(bool));
+    catalog_init_bare(catalog);
     for (const struct embedded_file *file = embedded_schemas; file->name != NULL; file++) {
         if (!builtin_load(&catalog->builtin, file, err)) {
             error_wrap(err, "load the built-in schemas");

@@ -28,6 +28,9 @@ struct catalog {
     struct catalog_answer cache[1 << CATALOG_CACHE_BITS];
 };
 
+/* Makes a zeroed catalog ready for use, without the built-in schemas. */
+void catalog_init_bare(struct catalog *catalog);
+
 /* The first in order of the configured schemas and `embedded`, which may be NULL. */
 const struct schema *catalog_choose(const struct catalog *catalog, struct schema_key key,
                                     const struct schema *embedded);

@@ -44,6 +44,16 @@ static uint32_t u32_at(struct cursor info, size_t offset)
     return cursor_u32le(&rest);
 }
 
+size_t event_info_field_count(struct cursor info)
+{
+    return u32_at(info, AT_PROPERTY_COUNT);
+}
+
+uint32_t event_info_map_name_offset(struct cursor info, size_t field)
+{
+    return u32_at(info, AT_PROPERTIES + field * PROPERTY_BYTES + IN_PROPERTY_MAP_NAME);
+}
+
 size_t event_info_text(struct cursor info, uint32_t offset, char *out, size_t capacity)
 {
     struct cursor text = from(info, offset);
@@ -199,7 +209,7 @@ static bool link_maps(struct map_store *maps, struct cursor info, const struct l
     struct guid provider;
     memcpy(&provider, info.next, sizeof provider);
     for (size_t i = 0; maps != NULL && i < layout->count; i++) {
-        uint32_t name = u32_at(info, AT_PROPERTIES + i * PROPERTY_BYTES + IN_PROPERTY_MAP_NAME);
+        uint32_t name = event_info_map_name_offset(info, i);
         if (name != 0 && layout->fields[i].in_type != FIELD_IN_STRUCT) {
             layout->fields[i].map = map_store_get(maps, &provider, info, name);
             if (layout->fields[i].map == NULL && maps->maps.count < MAP_STORE_MAX_COUNT) {
@@ -215,7 +225,7 @@ bool event_info_parse(struct arena *arena, struct map_store *maps, struct cursor
 {
     uint32_t source = u32_at(info, AT_SOURCE);
     struct layout layout = {.top_count = u32_at(info, AT_TOP_COUNT),
-                            .count = u32_at(info, AT_PROPERTY_COUNT)};
+                            .count = event_info_field_count(info)};
     if (layout.count > SCHEMA_MAX_FIELDS) {
         return error_set(err, ERROR_KIND_CORRUPT, "more than %d fields", SCHEMA_MAX_FIELDS);
     }

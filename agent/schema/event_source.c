@@ -36,6 +36,7 @@ void event_sources_init(struct event_sources *sources)
     map_init(&sources->partial, sizeof(struct partial));
     map_init(&sources->manifests, sizeof(struct manifest));
     map_init(&sources->senders, sizeof(const struct schema_set *));
+    quota_init(&sources->quota, EVENT_SOURCE_MAX_MANIFESTS, EVENT_SOURCE_MAX_BYTES);
 }
 
 void event_sources_deinit(struct event_sources *sources)
@@ -50,6 +51,7 @@ void event_sources_deinit(struct event_sources *sources)
     map_deinit(&sources->partial);
     map_deinit(&sources->manifests);
     map_deinit(&sources->senders);
+    quota_deinit(&sources->quota);
 }
 
 static void release_text(struct event_sources *sources, struct partial *partial)
@@ -120,8 +122,8 @@ static bool append(struct event_sources *sources, struct partial *partial, struc
     return !partial->text.failed;
 }
 
-static bool parse(struct event_sources *sources, struct manifest *manifest, const char *text,
-                  size_t length)
+/* False only when memory runs out. */
+static bool parse(struct manifest *manifest, const char *text, size_t length)
 {
     struct xml_input input = {"manifest", text, length, EVENT_SOURCE_MAX_ELEMENTS};
     struct schema_set *set = &manifest->set;
@@ -133,15 +135,19 @@ static bool parse(struct event_sources *sources, struct manifest *manifest, cons
     if (!manifest->is_valid) {
         schema_set_deinit(set);
         schema_set_init(set);
-        return err.kind != ERROR_KIND_MEMORY;
     }
-    sources->bytes += set->arena.bytes + (set->schemas.count + set->providers.count) * ENTRY_BYTES;
-    return true;
+    return manifest->is_valid || err.kind != ERROR_KIND_MEMORY;
+}
+
+static size_t set_bytes(const struct schema_set *set)
+{
+    return set->arena.bytes + (set->schemas.count + set->providers.count) * ENTRY_BYTES;
 }
 
 /* Texts are told apart by 128 bits of a keyed hash, which no sender can predict. That spares
  * keeping them. */
-static const struct schema_set *share(struct event_sources *sources, const struct buffer *text)
+static const struct schema_set *share(struct event_sources *sources, const struct guid *provider,
+                                      const struct buffer *text)
 {
     size_t length = text->length;
     while (length > 0 && text->data[length - 1] == '\0') {
@@ -153,15 +159,19 @@ static const struct schema_set *share(struct event_sources *sources, const struc
                          hash_bytes(&other, text->data, length)};
 
     struct manifest *manifest = map_find(&sources->manifests, digest, sizeof digest);
-    if (manifest == NULL && sources->manifests.count < EVENT_SOURCE_MAX_MANIFESTS &&
-        sources->bytes < mem_scale(EVENT_SOURCE_MAX_BYTES)) {
-        manifest = map_insert(&sources->manifests, digest, sizeof digest);
-        if (manifest != NULL && !parse(sources, manifest, text->data, length)) {
+    if (manifest == NULL) {
+        struct quota_use *account = quota_admit(&sources->quota, provider);
+        manifest = account == NULL ? NULL : map_insert(&sources->manifests, digest, sizeof digest);
+        if (manifest == NULL) {
+            return NULL;
+        }
+        if (!parse(manifest, text->data, length)) {
             map_remove(&sources->manifests, manifest);
             return NULL;
         }
+        quota_charge(&sources->quota, account, set_bytes(&manifest->set));
     }
-    return manifest != NULL && manifest->is_valid ? &manifest->set : NULL;
+    return manifest->is_valid ? &manifest->set : NULL;
 }
 
 /* Without a set, it forgets the sender's earlier manifest: the process id may have been reused. */
@@ -188,7 +198,8 @@ static bool bind_sender(struct event_sources *sources, const struct sender *send
 static void finish(struct event_sources *sources, const struct sender *sender,
                    struct partial *partial)
 {
-    const struct schema_set *set = partial->is_refused ? NULL : share(sources, &partial->text);
+    const struct schema_set *set =
+        partial->is_refused ? NULL : share(sources, &sender->provider, &partial->text);
     if (!bind_sender(sources, sender, set)) {
         refuse(sources, partial);
     }

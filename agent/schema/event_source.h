@@ -4,6 +4,7 @@
 #define SCHEMA_EVENT_SOURCE_H
 
 #include "base/buffer.h"
+#include "schema/quota.h"
 #include "schema/schema_set.h"
 
 enum {
@@ -28,7 +29,7 @@ struct event_sources {
     struct map senders;   /* Sender -> const struct schema_set * */
     struct buffer spare;  /* Empty; the room of an earlier text, as manifests are sent often. */
     size_t partial_bytes;
-    size_t bytes;
+    struct quota quota; /* Of `manifests`. */
     uint64_t refused;
 };
 

@@ -5,9 +5,6 @@
 #include "schema/walk.h"
 #include "schema/xml.h"
 
-/* Places in a TRACE_EVENT_INFO. */
-enum { AT_PROPERTY_COUNT = 100, AT_FIRST_MAP_NAME = 112 + 12, PROPERTY_BYTES = 24 };
-
 struct load {
     struct catalog *catalog;
     const struct host_details *details;
@@ -33,15 +30,15 @@ static bool load_map(const struct load *load, const struct schema *schema, struc
     return ok;
 }
 
-/* `info` has been parsed into `schema`, so it holds all its properties. */
+/* `info` has been parsed into `schema`. */
 static bool load_maps(const struct load *load, const struct schema *schema, struct cursor info)
 {
-    size_t count = load_u32le(info.next + AT_PROPERTY_COUNT);
+    size_t count = event_info_field_count(info);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         const struct schema_map *map = schema->fields[i].map;
         struct cursor name = info;
-        cursor_take(&name, load_u32le(info.next + AT_FIRST_MAP_NAME + i * PROPERTY_BYTES));
+        cursor_take(&name, event_info_map_name_offset(info, i));
         ok = map == NULL || map->entries != NULL || name.overrun || load_map(load, schema, name);
     }
     return ok;

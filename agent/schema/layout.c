@@ -1,6 +1,7 @@
 #include "schema/layout.h"
 
 #include "base/utf.h"
+#include "schema/walk.h"
 
 static const struct {
     uint16_t windows_type;
@@ -134,6 +135,17 @@ static bool check_extent(struct check *check, const struct schema_field *field,
                      field->name);
 }
 
+static bool check_filling_array(const struct schema_field *field, struct error *err)
+{
+    struct schema_field element = *field;
+    element.count.kind = EXTENT_NONE;
+    uint64_t size = 0;
+    return field->count.kind != EXTENT_REST ||
+           (walk_fixed_size(&element, sizeof(uint64_t), &size) && size > 0) ||
+           error_set(err, ERROR_KIND_CORRUPT,
+                     "'%s' fills the rest, so its elements must have a fixed size", field->name);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): SCHEMA_MAX_DEPTH bounds it. */
 static bool check_run(struct check *check, size_t first, size_t count, size_t depth)
 {
@@ -148,7 +160,7 @@ static bool check_run(struct check *check, size_t first, size_t count, size_t de
         }
         const struct schema_field *field = &check->layout->fields[i];
         if (!check_extent(check, field, field->length) ||
-            !check_extent(check, field, field->count)) {
+            !check_extent(check, field, field->count) || !check_filling_array(field, check->err)) {
             return false;
         }
         check->states[i] = FIELD_OPEN;

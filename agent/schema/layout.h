@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "schema/schema.h"
 
+/* The TDH_INTYPE numbers of data whose length in bytes is in a u16 before it. */
+enum { IN_COUNTED_UTF16 = 22, IN_COUNTED_ANSI = 23, IN_COUNTED_BINARY = 25 };
+
 /* The top-level fields come first. */
 struct layout {
     struct schema_field *fields;

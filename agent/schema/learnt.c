@@ -1,13 +1,11 @@
 #include "schema/learnt.h"
 
+#include "event/classes.h"
 #include "schema/event_info.h"
 #include "schema/layout.h"
 #include "schema/tracelogging.h"
 
-/* The class and opcode of the records that merging adds to describe events. */
-static const struct guid metadata_class =
-    GUID_INIT(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
-enum { EVENT_INFO_OPCODE = 32, MAP_INFO_OPCODE = 33 };
+enum { EVENT_INFO_OPCODE = 32, MAP_INFO_OPCODE = 33 }; /* Of class_metadata. */
 
 static schema_parser parse_event_info;
 static schema_parser parse_metadata;
@@ -134,8 +132,7 @@ NOT_INLINED static void observe(struct learnt *learnt, const struct event *event
         observe_traits(learnt, event);
     }
     if ((event->id == EVENT_INFO_OPCODE || event->id == MAP_INFO_OPCODE) &&
-        event->kind == EVENT_KIND_CLASSIC && !learnt->ignores_embedded &&
-        guid_equal(event->provider, &metadata_class)) {
+        !learnt->ignores_embedded && event_is_class(event, &class_metadata)) {
         observe_metadata(learnt, event);
     } else if (event->id == EVENT_SOURCE_CHUNK_ID && event->kind == EVENT_KIND_MANIFEST &&
                event->opcode == EVENT_SOURCE_CHUNK_OPCODE) {
@@ -153,8 +150,8 @@ void learnt_observe(struct learnt *learnt, const struct event *event)
 
 void learnt_add_interest(struct sieve *sieve)
 {
-    sieve_add(sieve, &metadata_class, EVENT_INFO_OPCODE);
-    sieve_add(sieve, &metadata_class, MAP_INFO_OPCODE);
+    sieve_add(sieve, &class_metadata, EVENT_INFO_OPCODE);
+    sieve_add(sieve, &class_metadata, MAP_INFO_OPCODE);
     sieve_add(sieve, NULL, EVENT_SOURCE_CHUNK_ID);
 }
 
@@ -199,7 +196,6 @@ static const struct stored_schema *store_metadata(struct learnt *learnt, const s
     buffer_append(description, metadata.next, metadata.left);
     if (description->failed) {
         buffer_deinit(description);
-        *description = (struct buffer){0};
         learnt->refused++;
         return NULL;
     }

@@ -7,6 +7,10 @@
 
 enum { MANIFEST_MAX_ELEMENTS = 250000 };
 
+/* Events share templates, but each costs time and may cost memory for each of its fields. So the
+ * fields of all events together are bounded too, at this multiple of the most elements. */
+enum { MANIFEST_FIELDS_PER_ELEMENT = 4 };
+
 /* The version of the etwmeter: attributes, with which an export says what a manifest cannot. */
 enum { MANIFEST_EXPORT_FORMAT = 1 };
 

@@ -2,6 +2,7 @@
 
 #include "base/suggestion.h"
 #include "base/text.h"
+#include "schema/number.h"
 
 struct type_name {
     const char *name;
@@ -67,23 +68,6 @@ const char *manifest_out_type_name(unsigned number)
     return find_name(out_types, number);
 }
 
-bool manifest_parse_number(const char *text, uint64_t max, uint64_t *number)
-{
-    bool is_hex = text_starts_with_nocase(text, "0x");
-    int base = is_hex ? 16 : 10;
-    text += is_hex ? 2 : 0;
-    uint64_t sum = 0;
-    do {
-        int digit = ascii_hex_digit(*text);
-        if (digit < 0 || digit >= base || __builtin_mul_overflow(sum, base, &sum) ||
-            __builtin_add_overflow(sum, digit, &sum)) {
-            return false;
-        }
-    } while (*++text != '\0');
-    *number = sum;
-    return sum <= max;
-}
-
 static bool is_field(const struct xml_element *element)
 {
     return xml_is(element, "data") || xml_is(element, "struct");
@@ -95,6 +79,17 @@ static size_t count_members(const struct xml_element *parent)
     for (const struct xml_element *child = parent->first_child; child != NULL;
          child = child->next) {
         count += is_field(child);
+    }
+    return count;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): XML_MAX_DEPTH bounds it. */
+static size_t count_fields(const struct xml_element *parent)
+{
+    size_t count = count_members(parent);
+    for (const struct xml_element *child = parent->first_child; child != NULL;
+         child = child->next) {
+        count += xml_is(child, "struct") ? count_fields(child) : 0;
     }
     return count;
 }
@@ -150,7 +145,7 @@ static bool read_extent(struct reader *reader, const struct scope *scope, const 
                         struct extent *extent)
 {
     uint64_t number = 0;
-    if (text == NULL || manifest_parse_number(text, UINT16_MAX, &number)) {
+    if (text == NULL || number_parse(text, UINT16_MAX, &number)) {
         /* To Windows, 0 is the same as none. */
         *extent = (struct extent){number == 0 ? EXTENT_NONE : EXTENT_FIXED, (uint16_t)number};
         return true;
@@ -169,9 +164,9 @@ static bool read_extent(struct reader *reader, const struct scope *scope, const 
 static bool read_field(struct reader *reader, const struct scope *scope,
                        const struct xml_element *element, struct schema_field *field)
 {
-    const char *name = xml_attribute(element, "name");
+    const char *name = xml_require(element, "name", reader->err);
     if (name == NULL) {
-        return error_set(reader->err, ERROR_KIND_USAGE, "<%s> has no name", element->name);
+        return false;
     }
     field->name = layout_copy_name(reader->text->arena, (const uint8_t *)name, strlen(name));
     if (field->name == NULL || !manifest_text_map(reader->text, element, &field->map)) {
@@ -219,11 +214,7 @@ bool manifest_template_read(struct manifest_text *text, const struct xml_element
                             struct layout *layout, const struct xml_element **culprit,
                             struct error *err)
 {
-    size_t total = 0;
-    for (const struct xml_element *at = template->first_child; at != NULL;
-         at = xml_following(at, template)) {
-        total += is_field(at);
-    }
+    size_t total = count_fields(template);
     *culprit = template;
     if (total > SCHEMA_MAX_FIELDS) {
         return error_set(err, ERROR_KIND_USAGE, "the template has more than %d fields",

@@ -14,7 +14,4 @@ bool manifest_template_read(struct manifest_text *text, const struct xml_element
 const char *manifest_in_type_name(unsigned number);
 const char *manifest_out_type_name(unsigned number);
 
-/* Reads a number as manifests write it: decimal, or hex after 0x. */
-bool manifest_parse_number(const char *text, uint64_t max, uint64_t *number);
-
 #endif

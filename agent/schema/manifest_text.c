@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/utf.h"
-#include "schema/manifest_template.h"
+#include "schema/number.h"
 #include "schema/term_map.h"
 
 struct entry {
@@ -118,8 +118,8 @@ static const struct schema_map *read_map(struct manifest_text *text,
         if (!manifest_text_message(text, at, &entry->name)) {
             return NULL;
         }
-        map->count += entry->name != NULL && value != NULL &&
-                      manifest_parse_number(value, UINT64_MAX, &entry->value);
+        map->count +=
+            entry->name != NULL && value != NULL && number_parse(value, UINT64_MAX, &entry->value);
     }
     term_map_sort(entries, map->count);
     return map;

@@ -5,9 +5,8 @@
 #include "base/text.h"
 #include "schema/manifest.h"
 #include "schema/manifest_template.h"
+#include "schema/number.h"
 #include "schema/schema_files.h"
-
-enum { IN_COUNTED_UTF16 = 22, IN_COUNTED_ANSI = 23, IN_COUNTED_BINARY = 25 };
 
 static const char *const term_elements[DESCRIPTION_TERM_KINDS] = {"keyword", "level", "task",
                                                                   "opcode", "channel"};
@@ -175,8 +174,7 @@ static bool is_found_by_name(const struct schema *schema, const struct scope *sc
 {
     const char *name = schema->fields[index].name;
     uint64_t number = 0;
-    for (; scope != NULL && !manifest_parse_number(name, UINT16_MAX, &number);
-         scope = scope->outer) {
+    for (; scope != NULL && !number_parse(name, UINT16_MAX, &number); scope = scope->outer) {
         for (size_t i = scope->next; i-- > scope->first;) {
             if (strcmp(schema->fields[i].name, name) == 0) {
                 return i == index;
@@ -336,6 +334,7 @@ static void write_event(struct job *job, const struct schema *schema)
         job->writer->inexpressible_count++;
         return;
     }
+    job->writer->field_count += schema->top_count;
     struct buffer *out = &job->events;
     buffer_printf(out, "     <event value=\"%d\" version=\"%d\"", schema->id, schema->version);
     /* An empty symbol keeps a reader from naming it after its opcode. */
@@ -400,7 +399,8 @@ void manifest_writer_add(struct manifest_writer *writer, const struct descriptio
 
 bool manifest_writer_is_full(const struct manifest_writer *writer)
 {
-    return writer->providers.length + writer->strings.length > SCHEMA_FILES_MAX_BYTES;
+    return writer->providers.length + writer->strings.length > SCHEMA_FILES_MAX_BYTES ||
+           writer->field_count > (size_t)MANIFEST_MAX_ELEMENTS * MANIFEST_FIELDS_PER_ELEMENT;
 }
 
 static size_t count_elements(const struct buffer *document)
@@ -430,11 +430,12 @@ bool manifest_writer_finish(struct manifest_writer *writer, struct buffer *out, 
     buffer_append_text(out, "   </stringTable>\n  </resources>\n </localization>\n"
                             "</instrumentationManifest>\n");
     out->failed |= writer->providers.failed || writer->strings.failed;
+    bool is_full = manifest_writer_is_full(writer);
     manifest_writer_deinit(writer);
     if (out->failed) {
         return error_no_memory(err);
     }
-    return (out->length <= SCHEMA_FILES_MAX_BYTES &&
+    return (!is_full && out->length <= SCHEMA_FILES_MAX_BYTES &&
             count_elements(out) <= MANIFEST_MAX_ELEMENTS) ||
            error_set(err, ERROR_KIND_USAGE,
                      "that is more than one manifest may hold; name fewer providers, or give -o a "
@@ -446,4 +447,5 @@ void manifest_writer_deinit(struct manifest_writer *writer)
     buffer_deinit(&writer->providers);
     buffer_deinit(&writer->strings);
     writer->string_count = 0;
+    writer->field_count = 0;
 }

@@ -10,6 +10,7 @@ struct manifest_writer {
     struct buffer providers;
     struct buffer strings;
     size_t string_count;
+    size_t field_count;
     size_t foreign_count;       /* Events that are left out as TraceLogging, classic or WPP, */
     size_t inexpressible_count; /* and as having a layout that no template can give. */
 };

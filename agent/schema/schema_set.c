@@ -1,6 +1,7 @@
 #include "schema/schema_set.h"
 
 #include "base/text.h"
+#include "schema/layout.h"
 #include "schema/walk.h"
 
 void schema_set_init(struct schema_set *set)
@@ -87,7 +88,7 @@ bool schema_set_add_term(struct schema_set *set, const struct guid *provider,
 
 bool schema_set_add_provider(struct schema_set *set, const struct guid *guid, const char *name)
 {
-    const char *copy = arena_strdup(&set->arena, name);
+    const char *copy = layout_copy_name(&set->arena, (const uint8_t *)name, strlen(name));
     const char **slot = map_find(&set->providers, guid, sizeof *guid);
     if (copy != NULL && slot == NULL) {
         slot = map_insert(&set->providers, guid, sizeof *guid);

@@ -1,11 +1,10 @@
 #include "schema/schema_store.h"
 
-#include "base/mem.h"
-
 void schema_store_init(struct schema_store *store, schema_parser *parse, void *context)
 {
     *store = (struct schema_store){.parse = parse, .context = context};
     map_init(&store->entries, sizeof(struct stored_schema));
+    quota_init(&store->quota, SCHEMA_STORE_MAX_COUNT, SCHEMA_STORE_MAX_BYTES);
 }
 
 void schema_store_deinit(struct schema_store *store)
@@ -15,13 +14,18 @@ void schema_store_deinit(struct schema_store *store)
         arena_deinit(&entry->arena);
     }
     map_deinit(&store->entries);
+    quota_deinit(&store->quota);
 }
 
 static struct stored_schema *add(struct schema_store *store, struct cursor description,
                                  const struct event *event)
 {
-    if (store->entries.count >= SCHEMA_STORE_MAX_COUNT ||
-        store->bytes >= mem_scale(SCHEMA_STORE_MAX_BYTES)) {
+    struct guid provider = {0};
+    if (description.left >= sizeof provider) {
+        memcpy(&provider, description.next, sizeof provider);
+    }
+    struct quota_use *account = quota_admit(&store->quota, &provider);
+    if (account == NULL) {
         return NULL;
     }
     struct stored_schema *entry = map_insert(&store->entries, description.next, description.left);
@@ -38,7 +42,7 @@ static struct stored_schema *add(struct schema_store *store, struct cursor descr
             return NULL;
         }
     }
-    store->bytes += sizeof *entry + description.left + entry->arena.bytes;
+    quota_charge(&store->quota, account, sizeof *entry + description.left + entry->arena.bytes);
     return entry;
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/map.h"
+#include "schema/quota.h"
 #include "schema/schema.h"
 
 /* A store that has reached either takes no more. */
@@ -18,7 +18,7 @@ struct schema_store {
     struct map entries; /* The description -> struct stored_schema */
     schema_parser *parse;
     void *context;
-    size_t bytes;
+    struct quota quota;
     uint64_t refused;
 };
 
@@ -32,8 +32,9 @@ struct stored_schema {
 void schema_store_init(struct schema_store *store, schema_parser *parse, void *context);
 void schema_store_deinit(struct schema_store *store);
 
-/* Finds a description, or adds it with what `parse` makes of the event that carried it. The entry
- * lives as long as the store. Returns NULL if there is no room. */
+/* Finds a description, or adds it with what `parse` makes of the event that carried it. A
+ * description starts with its provider's GUID. The entry lives as long as the store. Returns NULL
+ * if there is no room. */
 const struct stored_schema *schema_store_get(struct schema_store *store, struct cursor description,
                                              const struct event *event);
 

@@ -6,67 +6,11 @@
 #include "base/text.h"
 #include "base/utf.h"
 #include "schema/layout.h"
-#include "schema/manifest_template.h"
+#include "schema/number.h"
 #include "schema/schema_files.h"
 #include "schema/term_map.h"
+#include "schema/tmf_item.h"
 #include "schema/tmf_message.h"
-
-enum { IN_COUNTED_UTF16 = 22, IN_COUNTED_ANSI = 23, IN_COUNTED_BINARY = 25, OUT_WIN32 = 30 };
-
-/* Each name follows "Item". */
-static const struct {
-    const char *name;
-    uint8_t in_type; /* As Windows numbers them. */
-    uint8_t out_type;
-} item_types[] = {
-    {"Char", FIELD_IN_INT8, 0},
-    {"Char4", FIELD_IN_HEX32, 0},
-    {"UChar", FIELD_IN_UINT8, 0},
-    {"ListByte", FIELD_IN_UINT8, 0},
-    {"SetByte", FIELD_IN_UINT8, 0},
-    {"Short", FIELD_IN_INT16, 0},
-    {"UShort", FIELD_IN_UINT16, 0},
-    {"ListShort", FIELD_IN_UINT16, 0},
-    {"SetShort", FIELD_IN_UINT16, 0},
-    {"Port", FIELD_IN_UINT16, FIELD_OUT_PORT},
-    {"Long", FIELD_IN_INT32, 0},
-    {"ULong", FIELD_IN_UINT32, 0},
-    {"ULongX", FIELD_IN_HEX32, 0},
-    {"ListLong", FIELD_IN_UINT32, 0},
-    {"SetLong", FIELD_IN_UINT32, 0},
-    {"Enum", FIELD_IN_UINT32, 0},
-    {"FlagsEnum", FIELD_IN_HEX32, 0},
-    {"HRESULT", FIELD_IN_UINT32, FIELD_OUT_HRESULT},
-    {"NTSTATUS", FIELD_IN_UINT32, FIELD_OUT_NTSTATUS},
-    {"NDIS_STATUS", FIELD_IN_HEX32, 0},
-    {"NDIS_OID", FIELD_IN_HEX32, 0},
-    {"WINERROR", FIELD_IN_UINT32, OUT_WIN32},
-    {"IPAddr", FIELD_IN_UINT32, FIELD_OUT_IPV4},
-    {"IPV6Addr", FIELD_IN_BINARY, FIELD_OUT_IPV6},
-    {"MACAddr", FIELD_IN_BINARY, 0},
-    {"LongLong", FIELD_IN_INT64, 0},
-    {"LongLongX", FIELD_IN_HEX64, 0},
-    {"LongLongXX", FIELD_IN_HEX64, 0},
-    {"LongLongO", FIELD_IN_UINT64, 0},
-    {"ULongLong", FIELD_IN_UINT64, 0},
-    {"TimeDelta", FIELD_IN_INT64, 0},
-    {"WaitTime", FIELD_IN_INT64, 0},
-    {"Timestamp", FIELD_IN_FILETIME, 0},
-    {"Double", FIELD_IN_DOUBLE, 0},
-    {"Guid", FIELD_IN_GUID, 0},
-    {"CLSID", FIELD_IN_GUID, 0},
-    {"IID", FIELD_IN_GUID, 0},
-    {"LIBID", FIELD_IN_GUID, 0},
-    {"Ptr", FIELD_IN_POINTER, 0},
-    {"Sid", FIELD_IN_SID, 0},
-    {"String", FIELD_IN_ANSI, 0},
-    {"RString", FIELD_IN_ANSI, 0},
-    {"WString", FIELD_IN_UTF16, 0},
-    {"RWString", FIELD_IN_UTF16, 0},
-    {"PString", IN_COUNTED_ANSI, 0},
-    {"PWString", IN_COUNTED_UTF16, 0},
-    {"HEXDump", IN_COUNTED_BINARY, 0},
-};
 
 struct parser {
     struct schema_set *set;
@@ -75,6 +19,7 @@ struct parser {
 
     char *next; /* The rest of the file, which is cut into lines in place. */
     size_t line_number;
+    size_t bytes_before; /* Of the set's arena, when the file began. */
     bool has_guid;
     struct guid guid;
     struct map enums;   /* Name -> struct schema_map *, in the set's arena. */
@@ -88,16 +33,6 @@ static bool fail(struct parser *parser, const char *cause)
     return error_set(parser->err, ERROR_KIND_USAGE, "%s", cause);
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (size_t length = strlen(text); length > 0 && strchr(" \t\r", text[length - 1]) != NULL;
-         length--) {
-        text[length - 1] = '\0';
-    }
-    return text;
-}
-
 /* Ends the text at its first separator, and moves `*rest` past that. */
 static char *take_until(char **rest, const char *separators)
 {
@@ -106,7 +41,7 @@ static char *take_until(char **rest, const char *separators)
     if (**rest != '\0') {
         *(*rest)++ = '\0';
     }
-    return trim(text);
+    return text_trim(text);
 }
 
 static char *take_word(char **rest)
@@ -118,6 +53,11 @@ static char *take_word(char **rest)
 /* Passes over blank lines and comments. `*line` is NULL at the end of the file. */
 static bool take_line(struct parser *parser, char **line)
 {
+    size_t taken = parser->set->arena.bytes - parser->bytes_before + parser->work.length;
+    if (taken > (size_t)TMF_MAX_SCHEMA_MIB << 20) {
+        return error_set(parser->err, ERROR_KIND_USAGE, "its schemas take more than %d MiB",
+                         TMF_MAX_SCHEMA_MIB);
+    }
     while (*parser->next != '\0') {
         parser->line_number++;
         *line = take_until(&parser->next, "\n");
@@ -200,10 +140,10 @@ static struct schema_map *find_enum(struct parser *parser, const char *name)
 static bool read_enumerator(struct parser *parser, char *line)
 {
     const char *name = take_until(&line, ",");
-    const char *digits = trim(line);
+    const char *digits = text_trim(line);
     bool is_negative = digits[0] == '-';
     uint64_t value = 0;
-    if (!manifest_parse_number(digits + is_negative, UINT64_MAX, &value)) {
+    if (!number_parse(digits + is_negative, UINT64_MAX, &value)) {
         return fail(parser, "expected an enumerator, as in: Idle,0x1");
     }
     return add_term(parser, name, (uint32_t)(is_negative ? 0 - value : value));
@@ -221,7 +161,7 @@ static bool read_item_map(struct parser *parser, const char *type, char *names,
                           struct schema_field *field)
 {
     if (text_ends_with_nocase(type, "Enum")) {
-        struct schema_map *map = find_enum(parser, trim(names));
+        struct schema_map *map = find_enum(parser, text_trim(names));
         if (map != NULL && text_ends_with_nocase(type, "FlagsEnum")) {
             map->is_bits = true;
         }
@@ -234,7 +174,7 @@ static bool read_item_map(struct parser *parser, const char *type, char *names,
         char *value = take_until(&names, ",");
         const char *name = take_until(&value, "=");
         uint64_t given = 0;
-        if (!is_bits && manifest_parse_number(trim(value), UINT32_MAX, &given)) {
+        if (!is_bits && number_parse(text_trim(value), UINT32_MAX, &given)) {
             i = given; /* As in a C enum, the next ones count on from here. */
         }
         if (!add_term(parser, name, is_bits ? UINT64_C(1) << i : i)) {
@@ -256,7 +196,7 @@ static bool name_field(struct parser *parser, const char *expression, struct sch
     bool is_usable = expression[0] != '\0' && !ascii_is_digit(expression[0]) &&
                      schema_find_field(&earlier, expression) < 0;
     for (const char *c = expression; *c != '\0'; c++) {
-        is_usable &= ascii_is_letter(*c) || ascii_is_digit(*c) || *c == '_';
+        is_usable &= ascii_is_word(*c);
     }
     char numbered[sizeof "Arg4294967295"];
     (void)snprintf(numbered, sizeof numbered, "Arg%u",
@@ -287,9 +227,9 @@ static bool read_argument(struct parser *parser, char *line)
     char *digits = cut_last(line, '-');
     uint64_t number = 0;
     bool is_numbered = digits != NULL && cut_last(line, '-') != NULL &&
-                       manifest_parse_number(trim(digits), UINT16_MAX, &number) && number == due;
+                       number_parse(text_trim(digits), UINT16_MAX, &number) && number == due;
     char *names = NULL;
-    if (text_ends_with_nocase(trim(line), ")")) {
+    if (text_ends_with_nocase(text_trim(line), ")")) {
         cut_last(line, ')');
         names = cut_last(line, '(');
     }
@@ -298,18 +238,9 @@ static bool read_argument(struct parser *parser, char *line)
         return error_set(parser->err, ERROR_KIND_USAGE,
                          "expected an argument, as in: count, ItemLong -- %u", (unsigned)due);
     }
-    type = trim(type);
-    struct schema_field field = {0}; /* An unknown type hides this argument and the later ones. */
-    for (size_t i = 0; text_starts_with_nocase(type, "Item") && i < COUNT_OF(item_types); i++) {
-        if (text_equal_nocase(type + strlen("Item"), item_types[i].name)) {
-            layout_set_in_type(&field, item_types[i].in_type);
-            field.out_type = item_types[i].out_type;
-        }
-    }
-    if (text_equal_nocase(type, "ItemMACAddr")) {
-        field.length = (struct extent){EXTENT_FIXED, 6};
-    }
-    bool ok = name_field(parser, trim(line), &field) &&
+    type = text_trim(type);
+    struct schema_field field = tmf_item_field(type);
+    bool ok = name_field(parser, text_trim(line), &field) &&
               (names == NULL || read_item_map(parser, type, names, &field));
     parser->fields[parser->field_count++] = field;
     return ok;
@@ -329,24 +260,6 @@ static bool read_level(struct parser *parser, const char *comment, struct schema
     return length == 0 || schema->level_name != NULL;
 }
 
-/* Unsigned integers are logged as ItemLong and the like too; only the format tells them apart. */
-static void apply_signs(struct parser *parser, const char *format)
-{
-    for (size_t i = 0; i < parser->field_count; i++) {
-        struct schema_field *field = &parser->fields[i];
-        char insert[sizeof "%4294967295!"];
-        (void)snprintf(insert, sizeof insert, "%%%u!", (unsigned)(TMF_FIRST_ARGUMENT + i));
-        const char *start = strstr(format, insert);
-        const char *end = start == NULL ? NULL : strchr(start + strlen(insert), '!');
-        bool is_signed = field->in_type == FIELD_IN_INT8 || field->in_type == FIELD_IN_INT16 ||
-                         field->in_type == FIELD_IN_INT32 || field->in_type == FIELD_IN_INT64;
-        if (is_signed && end != NULL && strchr("uoxX", end[-1]) != NULL) {
-            layout_set_in_type(field,
-                               field->in_type + 1U); /* Each unsigned type follows its twin. */
-        }
-    }
-}
-
 static bool add_message(struct parser *parser, struct schema *schema, const char *format,
                         const char *comment)
 {
@@ -355,7 +268,9 @@ static bool add_message(struct parser *parser, struct schema *schema, const char
     size_t count = parser->field_count;
     struct layout layout = {arena_array(arena, count, sizeof *layout.fields), count, count};
     buffer_truncate(text, 0);
-    apply_signs(parser, format);
+    for (size_t i = 0; i < count; i++) {
+        tmf_item_apply_sign(&parser->fields[i], TMF_FIRST_ARGUMENT + i, format);
+    }
     tmf_message_convert(text, format, comment, count);
     const char *message = text->length == 0 ? "" : text->data;
     schema->message =
@@ -391,8 +306,8 @@ static bool read_message(struct parser *parser, char *rest)
 {
     const char *name = take_word(&rest);
     uint64_t number = 0;
-    bool is_numbered = manifest_parse_number(take_word(&rest), UINT16_MAX, &number);
-    char *format = trim(rest);
+    bool is_numbered = number_parse(take_word(&rest), UINT16_MAX, &number);
+    char *format = text_trim(rest);
     const char *comment = *format == '"' ? cut_format(++format) : NULL;
     if (!is_numbered || comment == NULL) {
         return fail(parser, "expected a name, a number up to 65535 and a quoted format");
@@ -426,8 +341,6 @@ static bool read_guid(struct parser *parser, const char *word, char *rest)
     struct buffer *name = &parser->work;
     buffer_truncate(name, 0);
     buffer_printf(name, "%s%s%.*s", module, length == 0 ? "" : "/", (int)length, file);
-    buffer_truncate(name,
-                    name->failed ? 0 : utf8_cut(name->data, name->length, SCHEMA_MAX_NAME_BYTES));
     return (!name->failed && schema_set_add_provider(parser->set, &parser->guid, name->data)) ||
            error_no_memory(parser->err);
 }
@@ -461,6 +374,7 @@ static bool parse_file(void *context, const char *path, const struct buffer *tex
     }
     parser->next = text->data;
     parser->line_number = 0;
+    parser->bytes_before = parser->set->arena.bytes;
     parser->has_guid = false;
     map_init(&parser->enums, sizeof(struct schema_map *));
     bool ok = read_lines(parser) || error_wrap(err, "%s:%u", path, (unsigned)parser->line_number);

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "schema/schema.h"
 
+/* Each %!NAME! costs a search of the comment, so only the first of a message are filled in. */
+enum { MAX_NAMES = 32 };
+
 size_t tmf_find_pair(const char *comment, const char *name, size_t name_length, const char **value)
 {
     for (const char *word = comment; *word != '\0'; word += strspn(word, " \t")) {
@@ -21,9 +24,12 @@ size_t tmf_find_pair(const char *comment, const char *name, size_t name_length, 
 
 static void append_literal(struct buffer *out, const char *text, size_t length)
 {
-    for (size_t i = 0; i < length; i++) {
-        buffer_append(out, text[i] == '%' ? "%%" : &text[i], text[i] == '%' ? 2 : 1);
+    for (const char *mark = NULL; (mark = memchr(text, '%', length)) != NULL; text = mark + 1) {
+        buffer_append(out, text, (size_t)(mark - text));
+        buffer_append_text(out, "%%");
+        length -= (size_t)(mark - text) + 1;
     }
+    buffer_append(out, text, length);
 }
 
 /* The length of !name! at `text`, or 0. */
@@ -70,6 +76,7 @@ static const char *convert_insert(struct buffer *out, const char *text, size_t a
 void tmf_message_convert(struct buffer *out, const char *format, const char *comment,
                          size_t argument_count)
 {
+    size_t name_count = 0;
     while (*format != '\0' && out->length <= SCHEMA_MAX_MESSAGE_BYTES && !out->failed) {
         size_t length = strcspn(format, "%");
         if (length > 0) {
@@ -78,7 +85,8 @@ void tmf_message_convert(struct buffer *out, const char *format, const char *com
         } else if (ascii_is_digit(format[1])) {
             format = convert_insert(out, format + 1, argument_count);
         } else {
-            format = convert_name(out, format + 1, comment);
+            name_count += format[1] == '!';
+            format = convert_name(out, format + 1, name_count > MAX_NAMES ? "" : comment);
         }
     }
 }

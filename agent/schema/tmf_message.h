@@ -6,8 +6,7 @@
 
 enum { TMF_FIRST_ARGUMENT = 10 };
 
-/* Finds NAME=VALUE in the comment that ends a line. Returns the value's length: 0 if it is absent.
- */
+/* Finds NAME=VALUE in the comment that ends a line. Returns the value's length, or 0. */
 size_t tmf_find_pair(const char *comment, const char *name, size_t name_length, const char **value);
 
 /* Drops the prefix %0, counts arguments from %1, and fills in %!FUNC! and the like from `comment`.

@@ -10,7 +10,6 @@ enum {
     SHAPE_COUNTED_ARRAY = 0x40,
     SHAPE_CUSTOM = 0x60,
     IN_STRUCT = 24,
-    IN_COUNTED_BINARY = 25,
     OUT_HEX = 4,
     OUT_FILETIME = 16,
     OUT_SIGNED = 17,

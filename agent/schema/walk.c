@@ -173,11 +173,12 @@ static bool take_element(struct walk *walk, const struct schema_field *field,
 static bool take_array(struct walk *walk, const struct schema_field *field,
                        struct field_place *place)
 {
-    if (field->count.kind == EXTENT_REST) {
-        return take(walk, walk->payload.left, place);
+    uint64_t size = 0;
+    if (field->count.kind == EXTENT_REST) { /* What is less than an element belongs to none. */
+        return fixed_element_size(field, walk->pointer_size, &size) && size > 0 &&
+               take(walk, walk->payload.left / size * size, place);
     }
     uint64_t count = walk_extent(walk, field->count);
-    uint64_t size = 0;
     if (count == 0 || fixed_element_size(field, walk->pointer_size, &size)) {
         return take(walk, count * size, place);
     }
@@ -248,13 +249,13 @@ static enum seek seek_element(struct walk *walk, const struct field_step *step)
             return fills_rest ? SEEK_PAST_LAST : SEEK_BROKEN;
         }
     } else {
-        for (size_t i = 0; i < step->element && !(fills_rest && walk->payload.left == 0); i++) {
+        for (size_t i = 0; i < step->element; i++) {
             if (!walk_element(walk, step->field, &passed)) {
                 return SEEK_BROKEN;
             }
         }
     }
-    return fills_rest && walk->payload.left == 0 ? SEEK_PAST_LAST : SEEK_FOUND;
+    return fills_rest && walk->payload.left < size ? SEEK_PAST_LAST : SEEK_FOUND;
 }
 
 static bool seek_member(struct walk *walk, size_t parent, size_t member)

@@ -37,13 +37,10 @@ static void stop(struct builder *builder)
     XML_StopParser(builder->parser, XML_FALSE);
 }
 
+/* `count` is of names and values together. */
 static struct xml_element *copy_element(struct arena *arena, const char *name,
-                                        const char **attributes)
+                                        const char **attributes, size_t count)
 {
-    size_t count = 0;
-    while (attributes[count] != NULL) {
-        count++;
-    }
     struct xml_element *element = arena_alloc(arena, sizeof *element);
     const char **copies = arena_array(arena, count + 1, sizeof *copies);
     if (element == NULL || copies == NULL) {
@@ -70,7 +67,12 @@ static bool open_element(struct builder *builder, const char *name, const char *
         return error_set(builder->err, ERROR_KIND_USAGE, "there are more than %zu elements",
                          builder->input->max_elements);
     }
-    struct xml_element *element = copy_element(builder->arena, name, attributes);
+    size_t count = (size_t)XML_GetSpecifiedAttributeCount(builder->parser);
+    if (count / 2 > XML_MAX_ATTRIBUTES) {
+        return error_set(builder->err, ERROR_KIND_USAGE, "an element has more than %d attributes",
+                         XML_MAX_ATTRIBUTES);
+    }
+    struct xml_element *element = copy_element(builder->arena, name, attributes, count);
     if (element == NULL) {
         return error_no_memory(builder->err);
     }
@@ -159,6 +161,21 @@ const char *xml_attribute(const struct xml_element *element, const char *name)
         }
     }
     return NULL;
+}
+
+const char *xml_attribute_or_empty(const struct xml_element *element, const char *name)
+{
+    const char *text = xml_attribute(element, name);
+    return text == NULL ? "" : text;
+}
+
+const char *xml_require(const struct xml_element *element, const char *name, struct error *err)
+{
+    const char *text = xml_attribute(element, name);
+    if (text == NULL) {
+        error_set(err, ERROR_KIND_USAGE, "<%s> has no %s", element->name, name);
+    }
+    return text;
 }
 
 bool xml_is(const struct xml_element *element, const char *name)

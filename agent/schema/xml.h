@@ -8,7 +8,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-enum { XML_MAX_DEPTH = 64 };
+enum { XML_MAX_DEPTH = 64, XML_MAX_ATTRIBUTES = 64 /* Of one element. */ };
 
 struct xml_element {
     const char *name;        /* Without its namespace prefix. */
@@ -30,8 +30,10 @@ struct xml_input {
 const struct xml_element *xml_parse(struct arena *arena, const struct xml_input *input,
                                     struct error *err);
 
-/* NULL if it is absent. */
+/* If it is absent, these give NULL, "", and NULL with an error that has no place yet. */
 const char *xml_attribute(const struct xml_element *element, const char *name);
+const char *xml_attribute_or_empty(const struct xml_element *element, const char *name);
+const char *xml_require(const struct xml_element *element, const char *name, struct error *err);
 
 bool xml_is(const struct xml_element *element, const char *name);
 

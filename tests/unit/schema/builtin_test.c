@@ -3,6 +3,7 @@
 #include "fixture.h"
 #include "schema/manifest.h"
 #include "schema/walk.h"
+#include "support/sweep.h"
 
 #define ZERO4 "\0\0\0\0"
 #define IDS "\x08\1\0\0\4\0\0\0\1\0\0\0\5\0\0\xC0"
@@ -122,6 +123,7 @@ static const struct error_case {
     {"type", TABLE("{ids: {1: E}, v0: 'A:wsrt'}"), "unknown type 'wsrt'; did you mean 'wstr'?"},
     {"length", TABLE("{ids: {1: E}, v0: 'A:str(B) B'}"), "'B' is neither a number nor an earlier"},
     {"length in text", TABLE("{ids: {1: E}, v0: 'B:str A:str(B)'}"), "an earlier integer field"},
+    {"strings to the end", TABLE("{ids: {1: E}, v0: 'A:str[*]'}"), "must have a fixed size"},
     {"endless part", TABLE("{ids: {1: E}, v0: $a}"), "part '$a' is unknown or nested too deep"},
     {"repeat", TABLE("{ids: {1: E}, v0-1: A, v1: B}"), "version 1 is described twice"},
     {"opcodes", TABLE("{ids: {1: E}, opcodes: [1, 2], v0: A}"), "one opcode for each id"},
@@ -141,12 +143,30 @@ static void refuses_a_wrong_table(void **state)
     schema_set_deinit(&set);
 }
 
-static void survives_each_failed_allocation(void **state)
+static void a_table_is_loaded_or_memory_ran_out(void **state)
+{
+    (void)state;
+    static const char text[] = "P:\n  guid: " TEST_GUID "\n  parts: {head: 'n:u16'}\n  events:\n"
+                               "  - {ids: {1: Sold}, v0-1: $head a:str(n)}\n";
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        struct schema_set set;
+        struct error err;
+        schema_set_init(&set);
+        sweep_begin(&sweep);
+        bool ok = builtin_load(&set, &(struct embedded_file){"table", text, strlen(text)}, &err);
+        assert_true(sweep_end(&sweep) || ok);
+        assert_true(ok ? set.schemas.count == 2 : err.kind == ERROR_KIND_MEMORY);
+        schema_set_deinit(&set);
+    }
+}
+
+/* All tables take thousands of allocations, so this samples them. */
+static void survives_a_failed_allocation(void **state)
 {
     (void)state;
     size_t used = mem_used();
     struct catalog *catalog = NULL;
-    for (uint64_t nth = 1; catalog == NULL; nth++) {
+    for (uint64_t nth = 1; catalog == NULL; nth += 1 + nth / 4) {
         struct error err;
         mem_fail_at(nth, nth % 2 == 0);
         catalog = catalog_create(&err);
@@ -248,7 +268,8 @@ int main(void)
         UNIT_ROWS(has_the_documented_size, size_cases),
         UNIT_TEST(never_guesses_a_version),
         UNIT_ROWS(refuses_a_wrong_table, error_cases),
-        UNIT_TEST(survives_each_failed_allocation),
+        UNIT_TEST(a_table_is_loaded_or_memory_ran_out),
+        UNIT_TEST(survives_a_failed_allocation),
         UNIT_ROWS(agrees_with_the_reference_manifest, reference_cases),
     };
     return UNIT_RUN(tests);

@@ -1,6 +1,8 @@
 /* Schemas that traces carry in records of their own, and the order of all sources. */
 #include "fixture.h"
+#include "schema/host_details.h"
 #include "schema/learnt.h"
+#include "support/payload.h"
 
 #define DISK_GUID "c7bde69a-e1e0-4177-b6ef-283ad1525271"
 
@@ -387,12 +389,15 @@ static void bounds_manifests_and_their_senders(void **state)
 {
     (void)state;
     struct catalog *catalog = fixture_catalog();
-    for (uint32_t pid = 0; pid <= EVENT_SOURCE_MAX_MANIFESTS; pid++) {
+    for (uint32_t pid = 0; pid <= EVENT_SOURCE_MAX_MANIFESTS / 2; pid++) {
         char text[512];
         (void)snprintf(text, sizeof text, MANIFEST_OF(DATA("f%u", "UInt8", "")), (unsigned)pid);
         send_whole(catalog, pid, text);
     }
-    assert_string_equal(field_of_process(catalog, EVENT_SOURCE_MAX_MANIFESTS), "none");
+    assert_string_equal(field_of_process(catalog, EVENT_SOURCE_MAX_MANIFESTS / 2), "none");
+    assert_int_equal(catalog_refused_count(catalog), 1);
+    static const char other[] = PROVIDER_OF("c7bde69a-e1e0-4177-b6ef-283ad1525271", "");
+    send_chunk(catalog, &disk_guid, 1, 0, 1, CURSOR(other));
     assert_int_equal(catalog_refused_count(catalog), 1);
 
     for (uint32_t i = 0; i < EVENT_SOURCE_MAX_SENDERS; i++) {
@@ -501,11 +506,38 @@ static bool try_to_load_installed(struct catalog *catalog)
     return catalog_load_installed(catalog, &test_guid, &err);
 }
 
+static void read_terms(const struct guid *provider, enum schema_term_kind kind, struct buffer *out)
+{
+    (void)provider, (void)kind;
+    payload_append(out, PAYLOAD(PUT_U64(1), PUT_U64(24), PUT_U64(16), PUT_UTF16("Own")), 0);
+}
+
+static void count_own(void *count, const struct schema_term *term)
+{
+    *(size_t *)count += strcmp(term->name, "Own") == 0 && term->value == 16;
+}
+
+static bool try_to_load_details(struct catalog *catalog)
+{
+    size_t count = 0;
+    catalog_set_host(catalog, &host);
+    if (!host_details_load(catalog, &(struct host_details){.read_terms = read_terms}, &test_guid,
+                           "Name") ||
+        !catalog_visit_terms(catalog, &test_guid, SCHEMA_TERM_LEVEL, count_own, &count)) {
+        return false;
+    }
+    struct event event = fixture_event(&test_guid, 1);
+    assert_string_equal(fixture_first_field(catalog, &event), "Installed");
+    assert_int_equal(count, 1);
+    return true;
+}
+
 static void survives_each_failed_allocation(void **state)
 {
     (void)state;
     fixture_sweep(try_to_learn);
     fixture_sweep(try_to_load_installed);
+    fixture_sweep(try_to_load_details);
 }
 
 int main(void)

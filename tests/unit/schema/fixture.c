@@ -1,8 +1,10 @@
 #include "fixture.h"
 
 #include "base/file.h"
+#include "schema/catalog_state.h"
 #include "schema/message.h"
 #include "schema/plan.h"
+#include "support/sweep.h"
 
 const struct guid test_guid = GUID_INIT(0x00112233, 0x4455, 0x6677, 0x8899, 0xaabbccddeeff);
 
@@ -190,22 +192,23 @@ const char *fixture_first_field(struct catalog *catalog, const struct event *eve
     return schema->top_count == 0 ? "" : schema->fields[0].name;
 }
 
+/* The built-in schemas would take most of a sweep's time to load. */
+static struct catalog *bare_catalog(void)
+{
+    struct catalog *catalog = mem_zalloc(sizeof *catalog);
+    assert_non_null(catalog);
+    catalog_init_bare(catalog);
+    return catalog;
+}
+
 void fixture_sweep(bool (*attempt)(struct catalog *catalog))
 {
-    for (int persist = 0; persist < 2; persist++) {
-        bool reached = true;
-        for (uint64_t nth = 1; reached; nth++) {
-            size_t used = mem_used();
-            struct catalog *catalog = fixture_catalog();
-            uint64_t refusals = mem_refusal_count();
-            mem_fail_at(nth, persist != 0);
-            bool ok = attempt(catalog);
-            mem_fail_at(0, false);
-            reached = mem_refusal_count() != refusals;
-            assert_true(reached || (ok && nth > 1));
-            assert_true(ok || attempt(catalog));
-            catalog_destroy(catalog);
-            assert_int_equal(mem_used(), used);
-        }
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
+        struct catalog *catalog = bare_catalog();
+        sweep_begin(&sweep);
+        bool ok = attempt(catalog);
+        assert_true(sweep_end(&sweep) || ok);
+        assert_true(ok || attempt(catalog));
+        catalog_destroy(catalog);
     }
 }

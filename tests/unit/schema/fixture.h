@@ -49,7 +49,8 @@ const char *fixture_message(const struct schema *schema, struct cursor payload);
 const char *fixture_first_field(struct catalog *catalog, const struct event *event);
 
 /* Runs `attempt` with each of its allocations failing in turn, alone and with all later ones. It
- * returns whether it succeeded, which it must when nothing fails. */
+ * returns whether it succeeded, which it must when nothing fails. The catalog has no built-in
+ * schemas. */
 void fixture_sweep(bool (*attempt)(struct catalog *catalog));
 
 #endif

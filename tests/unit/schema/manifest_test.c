@@ -140,6 +140,38 @@ static void refuses_what_is_over_a_limit(void **state)
     buffer_deinit(&fields);
 }
 
+static void bounds_the_attributes_of_an_element(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    buffer_append_text(&text, "<a");
+    for (int i = 0; i < 65; i++) {
+        buffer_printf(&text, " a%d=''", i);
+    }
+    buffer_append_text(&text, "/>");
+    assert_refused(text.data, "test.man:1: an element has more than 64 attributes");
+    buffer_deinit(&text);
+}
+
+/* Each of these events could take a copy of the template, for the maps of an earlier one. */
+static void bounds_the_fields_of_events_that_share_a_template(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    buffer_append_text(&text, "<provider name='P' guid='" TEST_GUID "'><templates>"
+                              "<template tid='t'>");
+    for (int i = 0; i < 1000; i++) {
+        buffer_append_text(&text, DATA("a", "UInt8", ""));
+    }
+    buffer_append_text(&text, "</template></templates><events>");
+    for (int i = 0; i <= 1000; i++) {
+        buffer_printf(&text, "<event value='%d' template='t'/>\n", i);
+    }
+    buffer_append_text(&text, "</events></provider>");
+    assert_refused(text.data, "test.man:1001: the events have more than 1000000 fields in all");
+    buffer_deinit(&text);
+}
+
 static const struct encoding_case {
     const char *name;
     const char *mark;
@@ -294,6 +326,8 @@ int main(void)
         UNIT_ROWS(reads_the_event_header, header_cases),
         UNIT_ROWS(names_the_place_and_cause, error_cases),
         UNIT_ROWS(refuses_what_is_over_a_limit, limit_cases),
+        UNIT_TEST(bounds_the_attributes_of_an_element),
+        UNIT_TEST(bounds_the_fields_of_events_that_share_a_template),
         UNIT_ROWS(ignores_the_declared_encoding, encoding_cases),
         UNIT_TEST(loads_a_folder_in_order_of_name),
         UNIT_TEST(searches_subfolders_to_a_depth),

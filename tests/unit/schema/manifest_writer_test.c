@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "schema/manifest.h"
+#include "support/sweep.h"
 #include "support/unit.h"
 
 static void export_schema(const struct schema *schema, struct manifest_writer *writer,
@@ -87,13 +88,12 @@ static void an_export_is_whole_or_fails(void **state)
     struct error err;
     struct catalog *catalog = catalog_create(&err);
     struct buffer whole = {0};
-    uint64_t before = mem_allocation_count();
     assert_true(export_provider(catalog, &whole));
-    for (uint64_t nth = mem_allocation_count() - before; nth > 0; nth--) {
+    for (struct sweep sweep = {0}; sweep_next(&sweep);) {
         struct buffer text = {0};
-        mem_fail_at(nth, false);
+        sweep_begin(&sweep);
         bool ok = export_provider(catalog, &text);
-        mem_fail_at(0, false);
+        assert_true(sweep_end(&sweep) || ok);
         assert_true(!ok || strcmp(text.data, whole.data) == 0);
         buffer_deinit(&text);
     }

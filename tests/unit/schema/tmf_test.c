@@ -113,6 +113,39 @@ static void refuses_what_is_over_a_limit(void **state)
     catalog_destroy(catalog);
 }
 
+static void bounds_what_a_file_grows_into(void **state)
+{
+    (void)state;
+    struct catalog *catalog = fixture_catalog();
+    struct error err;
+    struct buffer text = {0};
+    buffer_append_text(&text, HEAD);
+    for (int i = 0; i < 9000; i++) { /* Each message comes to 8 KiB. */
+        buffer_append_text(&text, "#typev a 10 \"");
+        for (int j = 0; j < 32; j++) {
+            buffer_append_text(&text, "%!A!");
+        }
+        buffer_printf(&text, "\" // A=%0256d\n{\n}\n", 0);
+    }
+    assert_false(try_text(catalog, text.data, text.length, &err));
+    unit_assert_contains(err.message, ": its schemas take more than 64 MiB");
+    buffer_deinit(&text);
+    catalog_destroy(catalog);
+}
+
+#define FOUR(text) text text text text
+
+static void fills_in_the_first_names_of_a_message(void **state)
+{
+    (void)state;
+    static const char text[] = HEAD "#typev a 10 \"" FOUR(FOUR("%!A!%!A!")) "%!A!\" // A=x\n{\n}\n";
+    struct catalog *catalog = fixture_catalog();
+    struct error err;
+    assert_true(try_text(catalog, text, strlen(text), &err));
+    assert_string_equal(fixture_message(find(catalog), CURSOR("")), FOUR(FOUR("xx")) "%!A!");
+    catalog_destroy(catalog);
+}
+
 static void survives_a_cut_anywhere(void **state)
 {
     (void)state;
@@ -148,6 +181,8 @@ int main(void)
         UNIT_ROWS(reads_a_message, message_cases),
         UNIT_ROWS(names_the_place_and_cause, error_cases),
         UNIT_TEST(refuses_what_is_over_a_limit),
+        UNIT_TEST(bounds_what_a_file_grows_into),
+        UNIT_TEST(fills_in_the_first_names_of_a_message),
         UNIT_TEST(survives_a_cut_anywhere),
         UNIT_TEST(survives_each_failed_allocation),
     };

@@ -108,8 +108,8 @@ static void keeps_one_schema_for_each_metadata_and_provider(void **state)
 }
 
 /* Metadata with a numbered name and `count` times the same field. */
-static const struct schema *find_repeated(struct catalog *catalog, size_t number,
-                                          struct cursor field, size_t count)
+static const struct schema *find_repeated(struct catalog *catalog, const struct guid *provider,
+                                          size_t number, struct cursor field, size_t count)
 {
     char metadata[8000] = "";
     size_t size = 2 + (size_t)snprintf(metadata + 1, 32, "%zu", number);
@@ -117,36 +117,44 @@ static const struct schema *find_repeated(struct catalog *catalog, size_t number
         memcpy(metadata + size, field.next, field.left);
     }
     memcpy(metadata + size, LAST, sizeof LAST);
-    return find(catalog, &test_guid, cursor_over(metadata, size + 3));
+    return find(catalog, provider, cursor_over(metadata, size + 3));
 }
 
 static void bounds_fields_and_depth(void **state)
 {
     (void)state;
     struct catalog *catalog = fixture_catalog();
-    assert_non_null(find_repeated(catalog, 0, CURSOR(LAST), SCHEMA_MAX_FIELDS - 1));
-    assert_null(find_repeated(catalog, 0, CURSOR(LAST), SCHEMA_MAX_FIELDS));
-    assert_non_null(find_repeated(catalog, 0, CURSOR("s\0\x98\1"), SCHEMA_MAX_DEPTH));
-    assert_null(find_repeated(catalog, 0, CURSOR("s\0\x98\1"), SCHEMA_MAX_DEPTH + 1));
+    assert_non_null(find_repeated(catalog, &test_guid, 0, CURSOR(LAST), SCHEMA_MAX_FIELDS - 1));
+    assert_null(find_repeated(catalog, &test_guid, 0, CURSOR(LAST), SCHEMA_MAX_FIELDS));
+    assert_non_null(find_repeated(catalog, &test_guid, 0, CURSOR("s\0\x98\1"), SCHEMA_MAX_DEPTH));
+    assert_null(find_repeated(catalog, &test_guid, 0, CURSOR("s\0\x98\1"), SCHEMA_MAX_DEPTH + 1));
     assert_int_equal(catalog_refused_count(catalog), 2);
     catalog_destroy(catalog);
 }
 
-static void bounds_count_and_bytes(void **state)
+static size_t count_accepted(struct catalog *catalog, const struct guid *provider, size_t fields)
+{
+    size_t count = 0;
+    while (count <= SCHEMA_STORE_MAX_COUNT &&
+           find_repeated(catalog, provider, count, CURSOR(LAST), fields) != NULL) {
+        count++;
+    }
+    return count;
+}
+
+static void bounds_count_and_bytes_and_gives_a_provider_half(void **state)
 {
     (void)state;
     for (size_t fields = 0; fields <= 1000; fields += 1000) {
         struct catalog *catalog = fixture_catalog();
         size_t used = mem_used();
-        size_t count = 0;
-        while (count <= SCHEMA_STORE_MAX_COUNT &&
-               find_repeated(catalog, count, CURSOR(LAST), fields) != NULL) {
-            count++;
-        }
-        assert_true(fields == 0 ? count == SCHEMA_STORE_MAX_COUNT : count < 1000);
+        size_t count = count_accepted(catalog, &test_guid, fields);
+        assert_true(fields == 0 ? count == 4096 : count > 10 && count < 500);
+        assert_in_range(count_accepted(catalog, &(struct guid){{1}}, fields), count - 1, count);
+        assert_int_equal(count_accepted(catalog, &(struct guid){{2}}, fields), 0);
         assert_true(mem_used() - used < (size_t)SCHEMA_STORE_MAX_BYTES / 8 * 9);
-        assert_int_equal(catalog_refused_count(catalog), 1);
-        assert_non_null(find_repeated(catalog, 0, CURSOR(LAST), fields));
+        assert_int_equal(catalog_refused_count(catalog), 3);
+        assert_non_null(find_repeated(catalog, &test_guid, 0, CURSOR(LAST), fields));
         catalog_destroy(catalog);
     }
 }
@@ -218,7 +226,7 @@ int main(void)
         UNIT_ROWS(decodes, decode_cases),
         UNIT_TEST(keeps_one_schema_for_each_metadata_and_provider),
         UNIT_TEST(bounds_fields_and_depth),
-        UNIT_TEST(bounds_count_and_bytes),
+        UNIT_TEST(bounds_count_and_bytes_and_gives_a_provider_half),
         UNIT_TEST(learns_provider_names_from_traits),
         UNIT_ROWS(derives_a_guid_from_a_name, guid_cases),
         UNIT_TEST(survives_each_failed_allocation),

@@ -24,6 +24,7 @@ foreach(source IN LISTS programs)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE support)
 endforeach()
+target_link_libraries(intact_events PRIVATE etl)
 target_link_libraries(made_trace PRIVATE packtest)
 target_link_libraries(flood_trace PRIVATE runtime)
 

@@ -2,14 +2,20 @@
 
 import json
 import lzma
+import os
 import random
 import re
+import select
 import struct
+import subprocess
 from collections import namedtuple
 
 import pytest
 
+from processes import environment
+
 BUFFER_HEADER = 72
+ROUNDS = int(os.environ.get("ETWMETER_DAMAGE_ROUNDS") or 1)
 Buffer = namedtuple("Buffer", "start end records_end")
 
 
@@ -17,6 +23,8 @@ def buffers(data):
     found, start = [], 0
     while start < len(data):
         size, used = struct.unpack_from("<I44xI", data, start)
+        if size == 0:  # Space that was never written.
+            break
         found.append(Buffer(start, start + size, start + used))
         start += size
     return found
@@ -41,6 +49,11 @@ def overwrite(data, offset, patch):
     return data[:offset] + patch + data[offset + len(patch):]
 
 
+def replayed_count(done):
+    found = re.search(r'^etwmeter_events_total\{.*"damaged.etl".*\} (\d+)$', done.stdout, re.M)
+    return int(found[1])
+
+
 @pytest.fixture(params=["summary", "replay"])
 def command(request):
     return request.param
@@ -56,8 +69,7 @@ def read(etwmeter, command, tmp_path):
             done = etwmeter("summary", "--format", "json", path, expect=expect)
             return json.loads(done.stdout)["records"], done.stderr
         done = etwmeter("replay", path, expect=expect)
-        count = re.search(r'^etwmeter_events_total\{.*"damaged.etl".*\} (\d+)$', done.stdout, re.M)
-        return int(count[1]), done.stderr
+        return replayed_count(done), done.stderr
 
     return run
 
@@ -165,17 +177,97 @@ def test_compressed_buffer_is_found_after_a_bad_header(read, trace):
     assert f"skipped {victim.end - victim.start} bytes" in stderr
 
 
-@pytest.mark.parametrize("name", [
-    "httpsys-server-win7", "rpc-embedded-schema", "tracelogging-primitive-types", "clr-gc-small",
-])
-def test_random_damage_ends_with_a_result(read, trace, expected, name):
-    data = trace(name).read_bytes()
-    facts = expected(name)["records"]
-    for seed in range(10):
-        chance, damaged = random.Random(seed), bytearray(data)
-        for _ in range(30):
-            buffer = chance.choice(buffers(data)[1:])
-            place = chance.randrange(buffer.start, min(buffer.end, buffer.records_end))
-            damaged[place] = chance.randrange(256)
-        count, _ = read(damaged, expect=(0, 3))
-        assert facts["in_first_buffer"] <= count <= facts["total"], f"seed {seed}"
+@pytest.fixture
+def compare(etwmeter, trace, trace_name):
+    """compare(path): how many of its events are those of the real trace, and how many are not."""
+    command = [etwmeter.path.with_name("intact_events"), trace(trace_name)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                          env=environment()) as tool:
+        def ask(path):
+            print(path, file=tool.stdin, flush=True)
+            if not select.select([tool.stdout], [], [], 120)[0]:
+                tool.kill()
+            intact, changed = map(int, tool.stdout.readline().split())
+            return intact, changed
+
+        yield ask
+    assert tool.returncode == 0
+
+
+def count_by_buffer(data, compare, path):
+    """Each buffer is read by itself, after the first."""
+    first, *others = buffers(data)
+    counts = []
+    for buffer in [Buffer(0, 0, 0), *others]:
+        path.write_bytes(data[:first.end] + data[buffer.start:buffer.end])
+        counts.append(compare(path)[0] - sum(counts[:1]))
+    return counts
+
+
+def draw_corruption(chance, data, buffer):
+    """The buffer's bytes with scattered changes, or with a run of them overwritten."""
+    content = bytearray(data[buffer.start:buffer.end])
+    used = min(buffer.end, buffer.records_end) - buffer.start
+    span = chance.choice([BUFFER_HEADER, used, used, used])
+    if chance.random() < 0.7:
+        for _ in range(chance.choice([1, 3, 30, 300])):
+            content[chance.randrange(span)] ^= chance.randrange(1, 256)
+    else:
+        start = chance.randrange(span)
+        length = min(chance.choice([4, 64, 4096]), len(content) - start)
+        content[start:start + length] = chance.choice(
+            [bytes(length), b"\xff" * length, chance.randbytes(length)])
+    return content
+
+
+def test_real_trace_gives_intact_events_or_a_refusal(etwmeter, trace, trace_name, expected, compare,
+                                                     tmp_path):
+    """ROUNDS corruptions and as many cuts, each replayed with all built-in packs."""
+    data, path = trace(trace_name).read_bytes(), tmp_path / "damaged.etl"
+    parts, counts = buffers(data), count_by_buffer(data, compare, path)
+    total = expected(trace_name)["records"]["total"]
+    assert sum(counts) == total
+    is_closed = struct.unpack_from("<Q", data, BUFFER_HEADER + 48) != (0,)
+    chance = random.Random(trace_name)
+
+    def replay(what):
+        done = etwmeter("replay", path, expect=(0, 1, 3))
+        intact, changed = compare(path)
+        if done.returncode == 1:
+            assert_refused(done, path, "open trace")
+        else:
+            assert replayed_count(done) == intact + changed, what
+            assert (f"{path}: offset " in done.stderr) == (done.returncode == 3), what
+        return done.returncode, intact, changed
+
+    path.write_bytes(data)
+    with path.open("r+b", buffering=0) as file:
+        for number in range(ROUNDS):
+            index = chance.randrange(len(parts))
+            victim, what = parts[index], f"corruption {number}, of buffer {index}"
+            os.pwrite(file.fileno(), draw_corruption(chance, data, victim), victim.start)
+            code, intact, _ = replay(what)
+            # The first buffer holds the file's header, on which all others depend.
+            assert intact >= total - counts[index] or (index == 0 and code != 0), what
+            os.pwrite(file.fileno(), data[victim.start:victim.end], victim.start)
+
+        for number in reversed(range(ROUNDS)):
+            length = int(len(data) * (number + chance.random()) / ROUNDS)
+            file.truncate(length)
+            code, intact, changed = replay(what := f"cut at {length}")
+            assert changed == 0, what
+            assert intact >= sum(n for n, part in zip(counts, parts) if part.end <= length), what
+            assert code != 1 or length < parts[0].records_end, what
+            assert code != 0 or intact == total or not is_closed, what
+
+
+def test_small_file_cannot_ask_for_much_memory(etwmeter, trace, tmp_path):
+    """Each CPU gets a small compressed buffer that claims to hold 16 MiB."""
+    data = trace("pktmon-16mb-buffers").read_bytes()
+    first, model = buffers(data)[:2]
+    bomb = overwrite(data[model.start:model.end], 48, struct.pack("<I", 1 << 24))
+    path = tmp_path / "bomb.etl"
+    path.write_bytes(data[:first.end] + b"".join(overwrite(bomb, 40, bytes([cpu]))
+                                                 for cpu in range(64)))
+    limit = 128 + (64 * path.stat().st_size >> 20)
+    assert f"limit of {limit} MiB" in etwmeter("summary", path, expect=1).stderr

@@ -138,8 +138,7 @@ static bool act(const struct invocation *invocation, struct error *err)
 
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {
-    return capture_require_windows("boot", err) && act(invocation, err) ? EXIT_CODE_DONE
-                                                                        : exit_code_for(err);
+    return act(invocation, err) ? EXIT_CODE_DONE : exit_code_for(err);
 }
 
 static const struct flag_spec own_flags[] = {
@@ -162,5 +161,6 @@ const struct command boot_command = {
     .own_flags = own_flags,
     .takes_operands = true,
     .writes_traces = true,
+    .needs_windows = true,
     .run = run,
 };

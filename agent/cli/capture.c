@@ -1,12 +1,6 @@
 #include "cli/capture.h"
 
 #include "base/quantity.h"
-#include "etw/api.h"
-
-bool capture_require_windows(const char *command, struct error *err)
-{
-    return etw_is_available() || error_set(err, ERROR_KIND_USAGE, "'%s' needs Windows", command);
-}
 
 static void take(struct capture *capture, size_t request,
                  const struct session_subscription *subscription)

@@ -29,9 +29,6 @@ struct capture {
     struct selection selection;
 };
 
-/* A usage error anywhere but on Windows. */
-bool capture_require_windows(const char *command, struct error *err);
-
 /* `capture` must be zeroed. Call capture_deinit also after a failure. */
 bool capture_init(struct capture *capture, const struct invocation *invocation, struct error *err);
 void capture_deinit(struct capture *capture);

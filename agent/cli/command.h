@@ -63,6 +63,7 @@ struct command {
     unsigned flags;                    /* A set of FLAG_BIT. */
     const struct flag_spec *own_flags; /* Ended by one without a name; may be NULL. */
     bool takes_operands;
+    bool needs_windows;
     bool needs_traces;
     bool writes_traces;     /* Otherwise -o may not name one. */
     bool collects_findings; /* It runs even if the configuration has mistakes, to report them. */

@@ -8,6 +8,7 @@
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/output.h"
+#include "etw/api.h"
 
 static const struct command *const commands[] = {
     &run_command,     &replay_command,   &dump_command,      &summary_command,
@@ -75,6 +76,13 @@ static enum exit_code run(char *const *args, size_t count, struct error *err)
     if (is_help || arguments_ask_for_help(args, count)) {
         arguments_write_help(command, &text);
         return print(&text, err);
+    }
+    if (command->needs_windows && !etw_is_available()) {
+        error_set(err, ERROR_KIND_USAGE,
+                  "'%s' needs Windows; here, 'etwmeter replay TRACE.etl' runs packs on a recorded "
+                  "trace",
+                  command->name);
+        return EXIT_CODE_USAGE;
     }
     struct invocation invocation;
     enum exit_code code = arguments_read(command, args + 1, count - 1, &invocation, err)

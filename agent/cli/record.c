@@ -33,8 +33,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     struct recording_options options = {.max_file_mib = DEFAULT_MAX_FILE_MIB};
     struct capture capture = {0};
     bool is_complete = false;
-    bool ok = capture_require_windows("record", err) && read_options(invocation, &options, err) &&
-              capture_init(&capture, invocation, err);
+    bool ok = read_options(invocation, &options, err) && capture_init(&capture, invocation, err);
     options.user = capture.user;
     options.kernel = capture.kernel;
     ok = ok && recording_run(&options, capture.setup.catalog, &is_complete, err);
@@ -66,5 +65,6 @@ const struct command record_command = {
     .flags = CAPTURE_FLAGS,
     .own_flags = own_flags,
     .writes_traces = true,
+    .needs_windows = true,
     .run = run,
 };

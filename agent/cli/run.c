@@ -4,12 +4,6 @@
 
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {
-    if (!live_is_possible()) {
-        error_set(err, ERROR_KIND_USAGE,
-                  "'run' needs Windows; here, 'etwmeter replay TRACE.etl' runs the same packs on a "
-                  "recorded trace");
-        return EXIT_CODE_USAGE;
-    }
     struct reloader_options options = {arguments_read_config_again, invocation, SETUP_FOR_RUN};
     bool is_complete = false;
     if (!live_run(&options, &is_complete, err)) {
@@ -31,5 +25,6 @@ const struct command run_command = {
     .flags = FLAG_BIT(FLAG_CONFIG) | FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_SET) |
              FLAG_BIT(FLAG_MANIFEST) | FLAG_BIT(FLAG_TMF) | FLAG_BIT(FLAG_LISTEN) |
              FLAG_BIT(FLAG_OTLP),
+    .needs_windows = true,
     .run = run,
 };

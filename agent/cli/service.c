@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "base/utf.h"
-#include "cli/capture.h"
+#include "cli/command.h"
 #include "cli/output.h"
 #include "cli/service_install.h"
 #include "etw/ownership.h"
@@ -193,8 +193,7 @@ static bool act(const struct invocation *invocation, struct error *err)
 
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {
-    return capture_require_windows("service", err) && act(invocation, err) ? EXIT_CODE_DONE
-                                                                           : exit_code_for(err);
+    return act(invocation, err) ? EXIT_CODE_DONE : exit_code_for(err);
 }
 
 const struct command service_command = {
@@ -209,5 +208,6 @@ const struct command service_command = {
         "Example: etwmeter service install --pack process,disk,httpsys --listen 0.0.0.0:9464\n",
     .flags = FLAG_BIT(FLAG_PACK) | FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_OTLP),
     .takes_operands = true,
+    .needs_windows = true,
     .run = run,
 };

@@ -1,7 +1,6 @@
 #include "cli/service_install.h"
 
 #include <string.h>
-#include <uv.h>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -86,9 +85,8 @@ static bool make_config(const struct invocation *invocation, const char *path, s
         error_wrap(err, "write %s", path);
     buffer_deinit(&text);
     if (is_written && !check_config(path, err)) {
-        uv_fs_t request;
-        (void)uv_fs_unlink(NULL, &request, path, NULL);
-        uv_fs_req_cleanup(&request);
+        struct error ignored;
+        (void)file_remove(path, &ignored);
         return false;
     }
     return is_written;

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/grid.h"
-#include "etw/enabled.h"
+#include "etw/registrations.h"
 
 enum { FIGURE_COUNT = 12, WORD_SIZE = 48 };
 

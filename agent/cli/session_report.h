@@ -9,7 +9,7 @@
 struct session_report {
     struct catalog *catalog; /* For the names of providers. */
     struct buffer sessions;
-    struct buffer enabled; /* From enabled_list. */
+    struct buffer enabled; /* From registrations_list_enabled. */
 };
 
 /* An etw_session_visitor. */

@@ -3,12 +3,13 @@
 
 #include "base/log.h"
 #include "base/timestamp.h"
-#include "cli/capture.h"
+#include "cli/command.h"
 #include "cli/output.h"
 #include "cli/session_report.h"
-#include "etw/enabled.h"
 #include "etw/installed.h"
 #include "etw/refusal.h"
+#include "etw/registrations.h"
+#include "setup/setup.h"
 
 enum { MAX_BUFFERS = 65536 };
 
@@ -106,7 +107,7 @@ static uint32_t change(const struct request *request, struct etw_session *sessio
 
 static bool act(const struct request *request, struct session_report *report, struct error *err)
 {
-    uint32_t code = enabled_list(&report->enabled);
+    uint32_t code = registrations_list_enabled(&report->enabled);
     if (code != ETW_OK) {
         log_warning("providers may be missing from this report: Windows error %" PRIu32, code);
     }
@@ -152,7 +153,7 @@ static bool print(const struct invocation *invocation, const struct request *req
 static enum exit_code run(const struct invocation *invocation, struct error *err)
 {
     struct request request = {0};
-    if (!capture_require_windows("sessions", err) || !read_request(invocation, &request, err)) {
+    if (!read_request(invocation, &request, err)) {
         return exit_code_for(err);
     }
     struct session_report report = {.catalog = setup_load_catalog(&invocation->config, err)};
@@ -183,5 +184,6 @@ const struct command sessions_command = {
     .own_flags = own_flags,
     .takes_operands = true,
     .formats = (const char *const[]){"table", "json", NULL},
+    .needs_windows = true,
     .run = run,
 };

@@ -1,9 +1,8 @@
 #include "doctor/providers.h"
 
-#include "etw/enabled.h"
 #include "etw/installed.h"
-#include "etw/provider.h"
 #include "etw/refusal.h"
+#include "etw/registrations.h"
 
 enum { MAX_SESSIONS_PER_PROVIDER = 8, LEVEL_CRITICAL = 1 };
 
@@ -51,25 +50,6 @@ static void find_listeners(const struct round *round, const struct guid *provide
                          session != NULL ? session->name : "a hidden one");
         }
     }
-}
-
-struct sighting {
-    const struct guid *provider;
-    bool is_seen;
-};
-
-static void note_sighting(void *context, const struct guid *provider, const char *name)
-{
-    (void)name;
-    struct sighting *sighting = context;
-    sighting->is_seen |= guid_equal(provider, sighting->provider);
-}
-
-static bool is_installed(const struct guid *provider)
-{
-    struct sighting sighting = {.provider = provider};
-    struct error ignored;
-    return installed_visit_providers(note_sighting, &sighting, &ignored) && sighting.is_seen;
 }
 
 static uint32_t try_enabling(uint64_t handle, const struct guid *provider)
@@ -125,7 +105,7 @@ static void examine_provider(const struct round *round, const struct config_sess
     }
     struct listeners listeners = {0};
     find_listeners(round, &wanted->guid, session, &listeners);
-    struct registrations found = provider_find_registrations(&wanted->guid);
+    struct registrations found = registrations_find(&wanted->guid);
     const char *state = "is enabled";
     if (!listeners.include_ours && !configured->is_attached) {
         state = find_obstacle(round, wanted, &found, &listeners);
@@ -140,7 +120,7 @@ static void examine_provider(const struct round *round, const struct config_sess
                       wanted->name, configured->name);
     } else if (found.in_user_mode || found.in_kernel_mode || !found.is_known) {
         verdicts_pass(exam->verdicts, CHECK_PROVIDERS, "%s %s", wanted->name, state);
-    } else if (is_installed(&wanted->guid)) {
+    } else if (installed_as(&wanted->guid) != INSTALLED_AS_NOTHING) {
         verdicts_pass(exam->verdicts, CHECK_PROVIDERS, "%s %s; no running program uses it now",
                       wanted->name, state);
     } else {
@@ -155,7 +135,7 @@ void providers_examine(const struct exam *exam, const struct census *census, uin
 {
     const struct coverage *coverage = &exam->setup->coverage;
     struct round round = {.exam = exam, .census = census, .handle = handle};
-    uint32_t code = enabled_list(&round.enabled);
+    uint32_t code = registrations_list_enabled(&round.enabled);
     if (code != ETW_OK) {
         /* Without knowing who else listens, a trial might disturb them. */
         struct error err;

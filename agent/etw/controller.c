@@ -1,8 +1,10 @@
 #include "etw/controller.h"
 
+#include "base/thread.h"
 #include "etw/ownership.h"
 
 #define TICK_NS (250 * NS_PER_MS)
+#define CALM_TICK_NS NS_PER_SECOND
 #define DRAIN_TICK_NS (10 * NS_PER_MS)
 
 /* A consumer without the right to read learns so only once its thread runs. */
@@ -25,13 +27,6 @@ static bool open_new_sessions(const struct roster *roster, struct error *err)
     return ok;
 }
 
-static void serve(struct controller *controller)
-{
-    if (lookup_serve(&controller->lookup)) {
-        wakeup_raise(&controller->reader);
-    }
-}
-
 /* Spares those that are in `survivor`. Either roster may be NULL. */
 static void stop_sessions(struct controller *controller, const struct roster *roster,
                           const struct roster *survivor)
@@ -46,7 +41,6 @@ static void stop_sessions(struct controller *controller, const struct roster *ro
         struct session *session = roster->members[i].session;
         while (roster_find(survivor, session) == NULL && !session_drain(session)) {
             wakeup_wait(&controller->wakeup, DRAIN_TICK_NS);
-            serve(controller);
         }
     }
 }
@@ -58,7 +52,6 @@ static void change_over(struct controller *controller)
         struct roster_member *member = &roster->members[i];
         if (!member->is_new) {
             session_change(member->session, &member->options, member->providers);
-            serve(controller);
         }
     }
     stop_sessions(controller, controller->roster, roster);
@@ -91,29 +84,22 @@ static void control(void *context)
     while (!controller->should_stop) {
         live_clock_renew(&controller->clock);
         obey(controller);
+        bool is_calm = true;
         for (size_t i = 0; i < controller->roster->count && !controller->should_stop; i++) {
-            session_supervise(controller->roster->members[i].session);
-            serve(controller);
+            is_calm &= session_supervise(controller->roster->members[i].session);
         }
-        wakeup_wait(&controller->wakeup, TICK_NS);
+        wakeup_wait(&controller->wakeup, is_calm ? CALM_TICK_NS : TICK_NS);
     }
     stop_sessions(controller, controller->roster, NULL);
     controller->has_finished = true;
     wakeup_raise(&controller->reader);
-
-    /* The events that are still to be handed out may need schemas. */
-    while (!controller->should_exit) {
-        serve(controller);
-        wakeup_wait(&controller->wakeup, TICK_NS);
-    }
 }
 
 bool controller_open(struct controller *controller, const struct live_options *options,
-                     struct catalog *catalog, struct error *err)
+                     const struct catalog *catalog, struct error *err)
 {
     enum session_role role =
         options->session_count > 0 ? options->sessions[0].role : SESSION_ROLE_RUN;
-    lookup_init(&controller->lookup, catalog, &controller->wakeup);
     if (!live_clock_init(&controller->clock, err) || !wakeup_init(&controller->reader, err) ||
         !wakeup_init(&controller->wakeup, err)) {
         return false;
@@ -125,13 +111,10 @@ bool controller_open(struct controller *controller, const struct live_options *o
         return false;
     }
     ownership_stop_orphans(role, options->sessions, options->session_count);
-    if (!open_new_sessions(controller->roster, err)) {
-        return false;
-    }
-    int code = uv_thread_create(&controller->thread, control, controller);
-    controller->has_thread = code == 0;
-    return code == 0 ||
-           error_set(err, ERROR_KIND_IO, "start the control thread: %s", uv_strerror(code));
+    controller->has_thread =
+        open_new_sessions(controller->roster, err) &&
+        thread_start(&controller->thread, control, controller, "the sessions", err);
+    return controller->has_thread;
 }
 
 void controller_give_order(struct controller *controller, enum controller_order order)
@@ -149,7 +132,6 @@ void controller_stop(struct controller *controller)
 void controller_close(struct controller *controller)
 {
     if (controller->has_thread) {
-        controller->should_exit = true;
         controller_stop(controller);
         (void)uv_thread_join(&controller->thread);
     } else {
@@ -159,7 +141,6 @@ void controller_close(struct controller *controller)
         etw_unlock(controller->lock);
     }
     roster_destroy(controller->roster, NULL);
-    lookup_deinit(&controller->lookup);
     wakeup_deinit(&controller->wakeup);
     wakeup_deinit(&controller->reader);
 }

@@ -1,9 +1,8 @@
 /* controller.h: the sessions of a live source, and the thread that looks after them. That thread
- * does all that can block in Windows. */
+ * makes the calls of ETW that can block. */
 #ifndef ETW_CONTROLLER_H
 #define ETW_CONTROLLER_H
 
-#include "etw/lookup.h"
 #include "etw/roster.h"
 
 /* The steps of moving to another roster: first the one, and then either of the others. */
@@ -16,7 +15,6 @@ enum controller_order {
 
 struct controller {
     struct live_clock clock;
-    struct lookup lookup;
     struct wakeup reader;     /* Raised when the reading thread has something to do. */
     atomic_bool has_finished; /* Nothing more will reach an inbox. */
 
@@ -32,12 +30,11 @@ struct controller {
     uv_thread_t thread;
     bool has_thread;
     atomic_bool should_stop;
-    atomic_bool should_exit;
 };
 
 /* `controller` must be zeroed, and must be closed even after a failure. */
 bool controller_open(struct controller *controller, const struct live_options *options,
-                     struct catalog *catalog, struct error *err);
+                     const struct catalog *catalog, struct error *err);
 
 /* Returns at once, and `order` is cleared when it has been carried out. None may be given after
  * controller_stop, nor may that come between the steps. */

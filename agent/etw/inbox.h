@@ -3,10 +3,10 @@
 #ifndef ETW_INBOX_H
 #define ETW_INBOX_H
 
+#include "base/wakeup.h"
 #include "etw/api.h"
 #include "etw/live_clock.h"
 #include "etw/ring.h"
-#include "etw/wakeup.h"
 
 struct inbox {
     /* The owner sets these before inbox_init. */

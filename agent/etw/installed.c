@@ -145,7 +145,7 @@ static void note_sighting(void *context, const struct guid *provider, const char
     sighting->is_seen |= guid_equal(provider, sighting->provider);
 }
 
-bool installed_is_mof(const struct guid *provider)
+enum installed_as installed_as(const struct guid *provider)
 {
     struct answer list = {0};
     struct sighting manifest = {.provider = provider};
@@ -154,5 +154,8 @@ bool installed_is_mof(const struct guid *provider)
     visit_list(list.bytes, true, note_sighting, &manifest);
     visit_list(list.bytes, false, note_sighting, &mof);
     answer_deinit(&list);
-    return mof.is_seen && !manifest.is_seen;
+    if (manifest.is_seen) {
+        return INSTALLED_AS_MANIFEST;
+    }
+    return mof.is_seen ? INSTALLED_AS_MOF : INSTALLED_AS_NOTHING;
 }

@@ -7,8 +7,10 @@
 /* For catalog_set_host. NULL on any system but Windows. This call does not reach TDH yet. */
 const struct schema_host *installed_schemas(void);
 
-/* Whether the provider is installed as a MOF class, and has no manifest. */
-bool installed_is_mof(const struct guid *provider);
+enum installed_as { INSTALLED_AS_NOTHING, INSTALLED_AS_MOF, INSTALLED_AS_MANIFEST };
+
+/* A provider that has both MOF classes and a manifest counts as the latter. */
+enum installed_as installed_as(const struct guid *provider);
 
 /* This and the next are only for where installed_schemas is not NULL. */
 const struct host_details *installed_details(void);

@@ -120,10 +120,14 @@ static void report(struct kernel_state *kernel, const char *what, uint32_t code)
     kernel->failure = code;
 }
 
+bool kernel_is_complete(const struct kernel_state *kernel)
+{
+    return kernel->flags == wanted_flags(kernel) && kernel->has_stacks;
+}
+
 void kernel_maintain(struct kernel_state *kernel, uint64_t session, int64_t now_ns)
 {
-    if ((kernel->flags == wanted_flags(kernel) && kernel->has_stacks) ||
-        !backoff_is_due(&kernel->retry, now_ns)) {
+    if (kernel_is_complete(kernel) || !backoff_is_due(&kernel->retry, now_ns)) {
         return;
     }
     uint32_t sampling = ETW_OK;

@@ -37,4 +37,7 @@ void kernel_repeat_rundown(struct kernel_state *kernel);
 /* Whether the class's events, and their stacks, are on as wanted. */
 bool kernel_class_works(const struct kernel_state *kernel, const struct guid *class_guid);
 
+/* Whether kernel_maintain has nothing left to do. */
+bool kernel_is_complete(const struct kernel_state *kernel);
+
 #endif

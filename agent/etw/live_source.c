@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "etw/controller.h"
+#include "etw/lookup.h"
 #include "etw/reorder.h"
 #include "event/classes.h"
 
@@ -26,6 +27,7 @@ struct handed_out {
 struct live_source {
     struct source source;
     struct controller controller;
+    struct lookup lookup;
     const struct roster *roster;
     int64_t next_window_ns; /* Of the options that are being prepared. */
     struct reorder reorder;
@@ -91,7 +93,7 @@ static enum source_step idle(struct live_source *live)
 /* While the host looks for a schema, the event keeps its place and all others wait behind it. */
 static bool awaits_schema(struct live_source *live, const struct event *event)
 {
-    enum lookup_result result = lookup_check(&live->controller.lookup, event, live->reorder.now_ns);
+    enum lookup_result result = lookup_check(&live->lookup, event, live->reorder.now_ns);
     if (result == LOOKUP_WAITING && !reorder_is_crowded(&live->reorder)) {
         return true;
     }
@@ -160,10 +162,11 @@ static void add_inbox(struct session_stats *stats, const struct inbox *inbox)
 static void read_stats(const struct source *source, size_t index, struct session_stats *stats)
 {
     const struct live_source *live = const_live_of(source);
-    const struct session *session = live->roster->members[index].session;
+    struct session *session = live->roster->members[index].session;
+    session->is_watched = true;
     *stats = (struct session_stats){
         .name = live->roster->members[index].options.name,
-        .up = session->is_up && !session->is_unreadable,
+        .up = live_source_is_up(source, index),
         .is_live = true,
         .buffers = session->totals.buffers,
         .free_buffers = session->totals.free_buffers,
@@ -194,6 +197,7 @@ static double progress(const struct source *source)
 static void close_source(struct source *source)
 {
     struct live_source *live = live_of(source);
+    lookup_deinit(&live->lookup);
     controller_close(&live->controller);
     reorder_deinit(&live->reorder);
     mem_free(live);
@@ -227,11 +231,6 @@ static void take_up(struct live_source *live, const struct roster *roster)
 struct source *live_source_open(const struct live_options *options, struct catalog *catalog,
                                 struct error *err)
 {
-    if (!etw_is_available()) {
-        error_set(err, ERROR_KIND_IO,
-                  "live sessions need Windows; here, 'etwmeter replay' reads recorded traces");
-        return NULL;
-    }
     struct live_source *live = mem_zalloc(sizeof *live);
     if (live == NULL) {
         error_no_memory(err);
@@ -242,6 +241,7 @@ struct source *live_source_open(const struct live_options *options, struct catal
     live->newest_ns = INT64_MIN;
     catalog_ignore_embedded(catalog);
     if (!reorder_init(&live->reorder, options->reorder_ns, err) ||
+        !lookup_init(&live->lookup, catalog, &live->controller.reader, err) ||
         !controller_open(&live->controller, options, catalog, err)) {
         close_source(&live->source);
         return NULL;
@@ -275,6 +275,12 @@ size_t live_source_gap_session(const struct source *source)
 int64_t live_source_wall_offset(const struct source *source)
 {
     return const_live_of(source)->controller.clock.wall_offset_ns;
+}
+
+bool live_source_is_up(const struct source *source, size_t session)
+{
+    const struct session *own = const_live_of(source)->roster->members[session].session;
+    return own->is_up && !own->is_unreadable;
 }
 
 bool live_source_provider_works(const struct source *source, size_t session, size_t provider)
@@ -336,7 +342,7 @@ void live_source_commit(struct source *source, struct catalog *catalog)
     take_up(live, live->controller.other);
     live->reorder.window_ns = live->next_window_ns;
     catalog_ignore_embedded(catalog);
-    lookup_change_catalog(&live->controller.lookup, catalog);
+    lookup_change_catalog(&live->lookup, catalog);
     controller_give_order(&live->controller, CONTROLLER_CHANGE_OVER);
 }
 

@@ -1,6 +1,6 @@
 /* live_source.h: live ETW sessions as one source. Each session has a thread that copies wanted
- * events into a ring, and one control thread does whatever can block in Windows. The functions
- * here, and the source's own, are for the one thread that reads it, unless they say otherwise.
+ * events into a ring, and two more do whatever can block in Windows. The functions here, and the
+ * source's own, are for the one thread that reads it, unless they say otherwise.
  *
  * `next` never blocks, and a pause of 30 s between calls is taken for the machine's sleep. Besides
  * events it gives SOURCE_STEP_IDLE, SOURCE_STEP_GAP and, after live_source_stop, SOURCE_STEP_END.
@@ -21,8 +21,8 @@ struct live_options {
 };
 
 /* Starts the sessions. Their names and subscriptions, and the catalog, must outlive the source.
- * Fails for what an operator must put right, and on any system but Windows. Closing a source that
- * was not stopped stops it, and discards what is left. */
+ * Fails for what an operator must put right. Closing a source that was not stopped stops it, and
+ * discards what is left. */
 struct source *live_source_open(const struct live_options *options, struct catalog *catalog,
                                 struct error *err);
 
@@ -43,6 +43,9 @@ size_t live_source_gap_session(const struct source *source);
 /* Event times never jump, so they drift from the wall clock as that is corrected. Add this to one
  * before exporting it. Any thread. */
 int64_t live_source_wall_offset(const struct source *source);
+
+/* The `up` of its statistics. Reading those keeps them fresh, at a cost; this does not. */
+bool live_source_is_up(const struct source *source, size_t session);
 
 /* Whether the session is up and has the provider, by its index in the subscription, enabled as
  * asked. For an attached session, and a provider that is not to be enabled, whether it is up. Any

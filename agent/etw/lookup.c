@@ -1,16 +1,38 @@
 #include "etw/lookup.h"
 
 #include "base/mem.h"
+#include "base/thread.h"
+#include "etw/answer.h"
 #include "schema/learnt.h"
 
 enum { RECORD_HEADER_BYTES = 80 };
 
-void lookup_init(struct lookup *lookup, struct catalog *catalog, struct wakeup *controller)
-{
-    lookup->catalog = catalog;
-    lookup->controller = controller;
-    map_init(&lookup->kinds, sizeof(struct lookup_question *));
-}
+#define PARTING_NS NS_PER_SECOND
+#define NAP_NS (60 * NS_PER_MINUTE)
+
+enum lookup_stage { LOOKUP_FREE, LOOKUP_ASKED, LOOKUP_ANSWERED };
+
+/* It belongs to the answering thread while it is LOOKUP_ASKED. */
+struct lookup_question {
+    _Atomic enum lookup_stage stage;
+    int64_t asked_ns;
+    struct schema_key key;
+    struct etw_record record;
+    void *payload;
+    uint32_t code;
+    struct answer answer;
+};
+
+/* An abandoned desk is the answering thread's to free, and its reader is gone. */
+enum desk_state { DESK_OPEN, DESK_IN_TDH, DESK_CLOSED, DESK_ABANDONED };
+
+struct lookup_desk {
+    _Atomic enum desk_state state;
+    atomic_bool should_close;
+    struct wakeup wakeup;
+    struct wakeup *reader;
+    struct lookup_question questions[LOOKUP_MAX_OPEN];
+};
 
 static void free_question(struct lookup_question *question)
 {
@@ -20,12 +42,79 @@ static void free_question(struct lookup_question *question)
     question->stage = LOOKUP_FREE;
 }
 
-void lookup_deinit(struct lookup *lookup)
+static void destroy_desk(struct lookup_desk *desk)
 {
     for (size_t i = 0; i < LOOKUP_MAX_OPEN; i++) {
-        free_question(&lookup->questions[i]);
+        free_question(&desk->questions[i]);
+    }
+    wakeup_deinit(&desk->wakeup);
+    mem_free(desk);
+}
+
+static bool leave_tdh(struct lookup_desk *desk, enum desk_state state)
+{
+    enum desk_state expected = DESK_IN_TDH;
+    return atomic_compare_exchange_strong(&desk->state, &expected, state);
+}
+
+static void answer_questions(void *context)
+{
+    struct lookup_desk *desk = context;
+    for (; !desk->should_close; wakeup_wait(&desk->wakeup, NAP_NS)) {
+        for (size_t i = 0; i < LOOKUP_MAX_OPEN; i++) {
+            struct lookup_question *question = &desk->questions[i];
+            if (question->stage != LOOKUP_ASKED) {
+                continue;
+            }
+            desk->state = DESK_IN_TDH;
+            question->code = answer_ask(&question->answer, ETW_ASK_EVENT_SCHEMA, &question->record);
+            if (!leave_tdh(desk, DESK_OPEN)) {
+                destroy_desk(desk);
+                return;
+            }
+            question->stage = LOOKUP_ANSWERED;
+            wakeup_raise(desk->reader);
+        }
+    }
+    desk->state = DESK_CLOSED;
+}
+
+bool lookup_init(struct lookup *lookup, struct catalog *catalog, struct wakeup *reader,
+                 struct error *err)
+{
+    struct lookup_desk *desk = mem_zalloc(sizeof *desk);
+    if (desk == NULL) {
+        return error_no_memory(err);
+    }
+    desk->reader = reader;
+    if (!wakeup_init(&desk->wakeup, err) ||
+        !thread_start(&lookup->thread, answer_questions, desk, "asking TDH", err)) {
+        destroy_desk(desk);
+        return false;
+    }
+    lookup->catalog = catalog;
+    lookup->desk = desk;
+    map_init(&lookup->kinds, sizeof(struct lookup_question *));
+    return true;
+}
+
+void lookup_deinit(struct lookup *lookup)
+{
+    struct lookup_desk *desk = lookup->desk;
+    if (desk == NULL) {
+        return;
     }
     map_deinit(&lookup->kinds);
+    desk->should_close = true;
+    wakeup_raise(&desk->wakeup);
+    for (uint64_t began_ns = uv_hrtime(); desk->state != DESK_CLOSED; uv_sleep(1)) {
+        if (uv_hrtime() - began_ns > PARTING_NS && leave_tdh(desk, DESK_ABANDONED)) {
+            (void)uv_thread_detach(&lookup->thread);
+            return;
+        }
+    }
+    (void)uv_thread_join(&lookup->thread);
+    destroy_desk(desk);
 }
 
 void lookup_change_catalog(struct lookup *lookup, struct catalog *catalog)
@@ -45,7 +134,7 @@ void lookup_change_catalog(struct lookup *lookup, struct catalog *catalog)
 static void take_answers(struct lookup *lookup)
 {
     for (size_t i = 0; i < LOOKUP_MAX_OPEN; i++) {
-        struct lookup_question *question = &lookup->questions[i];
+        struct lookup_question *question = &lookup->desk->questions[i];
         if (question->stage != LOOKUP_ANSWERED) {
             continue;
         }
@@ -91,7 +180,7 @@ static struct lookup_question *ask(struct lookup *lookup, const struct schema_ke
                                    const struct event *event, int64_t now_ns)
 {
     for (size_t i = 0; i < LOOKUP_MAX_OPEN; i++) {
-        struct lookup_question *question = &lookup->questions[i];
+        struct lookup_question *question = &lookup->desk->questions[i];
         if (question->stage != LOOKUP_FREE) {
             continue;
         }
@@ -104,10 +193,22 @@ static struct lookup_question *ask(struct lookup *lookup, const struct schema_ke
         question->key = *key;
         question->asked_ns = now_ns;
         question->stage = LOOKUP_ASKED;
-        wakeup_raise(lookup->controller);
+        wakeup_raise(&lookup->desk->wakeup);
         return question;
     }
     return NULL;
+}
+
+/* Answers come one at a time, so none is worth waiting for behind one that is overdue. */
+static bool is_stuck(const struct lookup_desk *desk, int64_t now_ns)
+{
+    for (size_t i = 0; i < LOOKUP_MAX_OPEN; i++) {
+        const struct lookup_question *question = &desk->questions[i];
+        if (question->stage == LOOKUP_ASKED && now_ns - question->asked_ns >= LOOKUP_MAX_WAIT_NS) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static enum lookup_result check_kind(struct lookup *lookup, const struct schema_key *key,
@@ -133,7 +234,7 @@ static enum lookup_result check_kind(struct lookup *lookup, const struct schema_
     if (*open == NULL) {
         return LOOKUP_SETTLED;
     }
-    return now_ns - (*open)->asked_ns < LOOKUP_MAX_WAIT_NS ? LOOKUP_WAITING : LOOKUP_MISSED;
+    return is_stuck(lookup->desk, now_ns) ? LOOKUP_MISSED : LOOKUP_WAITING;
 }
 
 enum lookup_result lookup_check(struct lookup *lookup, const struct event *event, int64_t now_ns)
@@ -153,18 +254,4 @@ enum lookup_result lookup_check(struct lookup *lookup, const struct event *event
         *cached = key;
     }
     return result;
-}
-
-bool lookup_serve(struct lookup *lookup)
-{
-    bool has_answered = false;
-    for (size_t i = 0; i < LOOKUP_MAX_OPEN; i++) {
-        struct lookup_question *question = &lookup->questions[i];
-        if (question->stage == LOOKUP_ASKED) {
-            question->code = answer_ask(&question->answer, ETW_ASK_EVENT_SCHEMA, &question->record);
-            question->stage = LOOKUP_ANSWERED;
-            has_answered = true;
-        }
-    }
-    return has_answered;
 }

@@ -1,62 +1,14 @@
 #include "etw/provider.h"
 
 #include "base/log.h"
-#include "etw/answer.h"
-#include "etw/installed.h"
 #include "etw/refusal.h"
+#include "etw/registrations.h"
 #include "schema/event_source.h"
 
-enum { ENABLE_TIMEOUT_MS = 1000, ALL_IDS = 65536, SYSTEM_PID = 4 };
-enum { INSTANCE_CLASSIC = 0x1, INSTANCE_UNREGISTERED = 0x2, ENABLE_INFO_BYTES = 32 };
+enum { ENABLE_TIMEOUT_MS = 1000, ALL_IDS = 65536 };
 
 /* What older versions of Windows refuse. */
 enum { WITHOUT_CONTAINER = 0x1, WITHOUT_STACK_FILTER = 0x2, WITHOUT_BOTH = 0x3 };
-
-static bool has_enabler(struct cursor enablers, uint32_t count)
-{
-    for (uint32_t i = 0; i < count && !enablers.overrun; i++) {
-        if (cursor_u32le(&enablers) != 0) {
-            return true;
-        }
-        cursor_take(&enablers, ENABLE_INFO_BYTES - 4);
-    }
-    return false;
-}
-
-struct registrations provider_find_registrations(const struct guid *guid)
-{
-    struct answer answer = {0};
-    uint32_t code =
-        answer_ask(&answer, ETW_ASK_REGISTRATIONS, &(struct etw_record){.provider = *guid});
-    struct registrations found = {.is_known = code == ETW_OK || code == ETW_UNKNOWN_PROVIDER};
-    bool is_awaited = false; /* A session has enabled it ahead of its registration. */
-    struct cursor rest = answer.bytes;
-    uint32_t count = cursor_u32le(&rest);
-    cursor_take(&rest, 4);
-    for (uint32_t next = 1; count > 0 && next != 0; count--) {
-        struct cursor instance = rest;
-        next = cursor_u32le(&instance);
-        uint32_t enabler_count = cursor_u32le(&instance);
-        uint32_t pid = cursor_u32le(&instance);
-        uint32_t flags = cursor_u32le(&instance);
-        if (!instance.overrun && (flags & INSTANCE_UNREGISTERED) == 0) {
-            bool is_classic = (flags & INSTANCE_CLASSIC) != 0;
-            found.in_kernel_mode |= pid <= SYSTEM_PID;
-            found.in_user_mode |= pid > SYSTEM_PID;
-            found.is_classic |= is_classic;
-            found.is_taken |= is_classic && has_enabler(instance, enabler_count);
-        } else {
-            is_awaited |= has_enabler(instance, enabler_count);
-        }
-        cursor_take(&rest, next);
-    }
-    answer_deinit(&answer);
-    if (!found.in_user_mode && !found.in_kernel_mode && installed_is_mof(guid)) {
-        found.is_classic = true;
-        found.is_taken = is_awaited;
-    }
-    return found;
-}
 
 static size_t count_ids(const struct id_set *set)
 {
@@ -267,7 +219,7 @@ void provider_maintain(struct provider_state *provider, uint64_t session, int64_
         !backoff_is_due(&provider->retry, now_ns)) {
         return;
     }
-    struct registrations found = provider_find_registrations(&provider->wanted->guid);
+    struct registrations found = registrations_find(&provider->wanted->guid);
     if (found.is_classic && provider->wanted->spares_classic) {
         provider->works = true;
         return;

@@ -22,17 +22,6 @@ struct provider_state {
     struct backoff retry;
 };
 
-struct registrations {
-    bool is_known; /* Windows answered. */
-    bool in_user_mode;
-    bool in_kernel_mode;
-    bool is_classic; /* MOF or WPP. */
-    bool is_taken;   /* Classic, and enabled by a session: it can serve only one. */
-};
-
-/* Any thread. */
-struct registrations provider_find_registrations(const struct guid *guid);
-
 /* The ETW_PROPERTY bits that give its events their stacks and extended data. */
 uint32_t provider_properties(const struct provider_subscription *wanted);
 

@@ -124,11 +124,7 @@ bool recorder_stop(struct recorder *recorder)
     struct etw_session last;
     if (recorder->is_running &&
         ownership_stop(recorder->options.role, recorder->options.name, &last)) {
-        /* The logger's thread may be gone from this reading, which is still of the same run. */
-        last.handle = recorder->run.handle;
-        last.thread_id = recorder->run.thread_id;
-        last.guid = recorder->run.guid;
-        totals_add(&recorder->totals, &last);
+        totals_add_last(&recorder->totals, &recorder->run, &last);
         recorder->is_running = false;
     }
     (void)confirm_run(recorder);

@@ -6,6 +6,8 @@
 #include "etw/refusal.h"
 
 #define POLL_NS NS_PER_SECOND
+#define CALM_POLL_NS (10 * NS_PER_SECOND)
+#define CALM_AFTER_NS (3 * NS_PER_SECOND)
 #define BRIEF_RUN_NS NS_PER_SECOND /* Long enough for its consumer to be listening. */
 #define DRAIN_NS (10 * NS_PER_SECOND)
 #define RUNDOWN_INTERVAL_NS NS_PER_MINUTE
@@ -129,11 +131,7 @@ static void stop_ours(struct session *session)
     struct etw_session last;
     session->has_stopped_it = ownership_stop(session->options.role, session->options.name, &last);
     if (session->has_stopped_it) {
-        /* The logger's thread may be gone from this reading, which is still of the same run. */
-        last.handle = session->run.handle;
-        last.thread_id = session->run.thread_id;
-        last.guid = session->run.guid;
-        totals_add(&session->totals, &last);
+        totals_add_last(&session->totals, &session->run, &last);
     }
 }
 
@@ -154,7 +152,7 @@ static uint32_t bring_up(struct session *session, struct error *err)
         }
         return code;
     }
-    session->changed_ns = session->polled_ns = now_of(session);
+    session->changed_ns = session->polled_ns = session->stirred_ns = now_of(session);
     if (!attach) {
         maintain_providers(session, session->changed_ns);
     }
@@ -239,6 +237,8 @@ static uint32_t poll_run(struct session *session, int64_t now_ns)
         code = read_run(session, now_ns, &second);
         session->harmless_queries = second == first ? session->harmless_queries + 1 : 0;
     }
+    session->stirred_ns = first != session->counter_sum ? now_ns : session->stirred_ns;
+    session->counter_sum = first;
     return code;
 }
 
@@ -316,10 +316,34 @@ static void note_poll(struct session *session, uint32_t code)
     session->is_unreadable = has_failed;
 }
 
-static void watch(struct session *session, int64_t now_ns)
+static bool has_work(const struct session *session)
+{
+    bool has_any = session->is_brief || session->is_unreadable ||
+                   (!session->options.attach && session->inbox.needs_rundown) ||
+                   (runs_kernel(session) && !kernel_is_complete(&session->kernel));
+    for (size_t i = 0; i < provider_count(session); i++) {
+        has_any |= !session->providers[i].works || session->providers[i].is_outdated;
+    }
+    return has_any;
+}
+
+/* A session that delivers nothing has no events to lose between, and its end shows in its consumer.
+ * So it needs few polls, unless someone reads its figures. */
+static bool is_calm(struct session *session, int64_t now_ns)
+{
+    unsigned filterings = session->inbox.filterings;
+    if (atomic_exchange(&session->is_watched, false) || filterings != session->filterings ||
+        has_work(session)) {
+        session->stirred_ns = now_ns;
+    }
+    session->filterings = filterings;
+    return now_ns - session->stirred_ns >= CALM_AFTER_NS;
+}
+
+static void watch(struct session *session, int64_t now_ns, int64_t poll_ns)
 {
     bool has_ended = session->consumer.has_ended;
-    if (!has_ended && now_ns - session->polled_ns < POLL_NS) {
+    if (!has_ended && now_ns - session->polled_ns < poll_ns) {
         return;
     }
     uint32_t code = poll_run(session, now_ns);
@@ -348,15 +372,19 @@ static void try_again(struct session *session)
     }
 }
 
-void session_supervise(struct session *session)
+bool session_supervise(struct session *session)
 {
     int64_t now_ns = now_of(session);
     if (session->is_up) {
-        watch(session, now_ns);
-    } else if (session_drain(session) && !session->is_complete &&
-               backoff_is_due(&session->retry, now_ns)) {
+        bool calm = is_calm(session, now_ns);
+        watch(session, now_ns, calm ? CALM_POLL_NS : POLL_NS);
+        return calm && session->is_up;
+    }
+    if (session_drain(session) && !session->is_complete &&
+        backoff_is_due(&session->retry, now_ns)) {
         try_again(session);
     }
+    return session->is_complete;
 }
 
 static void inherit_providers(struct session *session, struct provider_state *old, size_t old_count)

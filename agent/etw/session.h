@@ -24,6 +24,7 @@ struct session {
     atomic_bool is_up;
     atomic_bool is_failing;    /* It is down, and not because it was stopped here. */
     atomic_bool is_unreadable; /* The last query of it failed. */
+    atomic_bool is_watched;    /* Any thread sets it on reading `totals`. */
     _Atomic uint64_t restarts;
 
     struct session_sizes sizes;
@@ -38,6 +39,9 @@ struct session {
     struct backoff retry;
     int64_t changed_ns; /* When it last went up or down. */
     int64_t polled_ns;
+    int64_t stirred_ns;        /* When there was last a reason to look at it closely. */
+    unsigned filterings;       /* The inbox's, at the last look, */
+    uint64_t counter_sum;      /* and Windows', at the last poll. */
     unsigned harmless_queries; /* In a row, those that cleared no counter. */
     int64_t next_rundown_ns;
 };
@@ -63,8 +67,8 @@ struct provider_state *session_prepare_providers(const struct session_options *o
 void session_change(struct session *session, const struct session_options *options,
                     struct provider_state *providers);
 
-/* To be called several times a second. */
-void session_supervise(struct session *session);
+/* To be called several times a second. Returns whether it is so calm that once will do. */
+bool session_supervise(struct session *session);
 
 /* Disables the providers and stops the session if it is ours, or else lets go of it. */
 void session_stop(struct session *session);

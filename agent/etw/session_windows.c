@@ -6,7 +6,7 @@
 #include <evntrace.h>
 
 #include "base/mem.h"
-#include "base/utf.h"
+#include "base/win32.h"
 #include "etw/api.h"
 
 enum { NAME_UNITS = 1025, USUAL_SESSION_LIMIT = 64, HIGHEST_SESSION_LIMIT = 256 };
@@ -46,12 +46,13 @@ struct block {
     EVENT_TRACE_PROPERTIES properties;
     WCHAR name[NAME_UNITS];
     WCHAR file[NAME_UNITS];
+    WCHAR end; /* Stays 0, and lies outside what Windows is told of. */
 };
 
 static void block_init(struct block *block, bool has_file_name)
 {
     memset(block, 0, sizeof *block);
-    block->properties.Wnode.BufferSize = sizeof *block;
+    block->properties.Wnode.BufferSize = offsetof(struct block, end);
     block->properties.Wnode.Flags = WNODE_FLAG_TRACED_GUID;
     block->properties.LoggerNameOffset = offsetof(struct block, name);
     block->properties.LogFileNameOffset = has_file_name ? offsetof(struct block, file) : 0;
@@ -68,12 +69,6 @@ static void write_settings(EVENT_TRACE_PROPERTIES *properties, const struct etw_
     properties->MaximumBuffers = session->max_buffers;
     properties->FlushTimer = session->flush_seconds;
     properties->MaximumFileSize = session->max_file_size;
-}
-
-static void narrow(const WCHAR wide[NAME_UNITS], char text[ETW_PATH_SIZE])
-{
-    size_t units = wcsnlen(wide, NAME_UNITS - 1);
-    text[utf8_from_utf16le(text, ETW_PATH_SIZE - 1, (const uint8_t *)wide, units)] = '\0';
 }
 
 static struct etw_session read_session(const struct block *block)
@@ -98,24 +93,19 @@ static struct etw_session read_session(const struct block *block)
         .realtime_buffers_lost = properties->RealTimeBuffersLost,
     };
     memcpy(&session.guid, &properties->Wnode.Guid, sizeof session.guid);
-    narrow(block->file, session.file);
+    win32_narrow(block->file, session.file, sizeof session.file);
     return session;
-}
-
-static bool widen(const char *name, WCHAR wide[NAME_UNITS])
-{
-    return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, name, -1, wide, NAME_UNITS) != 0;
 }
 
 uint32_t etw_start(const char *name, const struct etw_session *settings, uint64_t *handle)
 {
     WCHAR wide[NAME_UNITS];
-    if (!widen(name, wide)) {
+    if (!win32_widen(name, wide, NAME_UNITS)) {
         return ETW_INVALID_PARAMETER;
     }
     struct block block;
     block_init(&block, settings->file[0] != '\0');
-    if (!widen(settings->file, block.file)) {
+    if (!win32_widen(settings->file, block.file, NAME_UNITS)) {
         return ETW_BAD_PATH;
     }
     write_settings(&block.properties, settings);
@@ -125,7 +115,7 @@ uint32_t etw_start(const char *name, const struct etw_session *settings, uint64_
 uint32_t etw_control(const char *name, enum etw_control control, struct etw_session *session)
 {
     WCHAR wide[NAME_UNITS];
-    if (!widen(name, wide)) {
+    if (!win32_widen(name, wide, NAME_UNITS)) {
         return ETW_INVALID_PARAMETER;
     }
     struct block block;
@@ -143,12 +133,12 @@ uint32_t etw_control(const char *name, enum etw_control control, struct etw_sess
 uint32_t etw_save(const char *name, const char *path)
 {
     WCHAR wide[NAME_UNITS];
-    if (!widen(name, wide)) {
+    if (!win32_widen(name, wide, NAME_UNITS)) {
         return ETW_INVALID_PARAMETER;
     }
     struct block block;
     block_init(&block, true);
-    if (!widen(path, block.file)) {
+    if (!win32_widen(path, block.file, NAME_UNITS)) {
         return ETW_BAD_PATH;
     }
     return ControlTraceW(0, wide, &block.properties, EVENT_TRACE_CONTROL_FLUSH);
@@ -157,7 +147,7 @@ uint32_t etw_save(const char *name, const char *path)
 static void visit_block(const struct block *block, etw_session_visitor *visit, void *context)
 {
     char name[ETW_PATH_SIZE];
-    narrow(block->name, name);
+    win32_narrow(block->name, name, sizeof name);
     struct etw_session session = read_session(block);
     visit(context, name, &session);
 }
@@ -258,7 +248,7 @@ static void WINAPI receive(EVENT_RECORD *theirs)
 uint32_t etw_consumer_open(struct etw_consumer *consumer, const char *name)
 {
     WCHAR wide[NAME_UNITS];
-    if (!widen(name, wide)) {
+    if (!win32_widen(name, wide, NAME_UNITS)) {
         return ETW_INVALID_PARAMETER;
     }
     EVENT_TRACE_LOGFILEW logfile;

@@ -35,3 +35,11 @@ bool totals_add(struct totals *totals, const struct etw_session *reading)
                reading->realtime_buffers_lost) ||
            lost_events;
 }
+
+void totals_add_last(struct totals *totals, const struct etw_session *run, struct etw_session *last)
+{
+    last->handle = run->handle;
+    last->thread_id = run->thread_id;
+    last->guid = run->guid;
+    totals_add(totals, last);
+}

@@ -28,4 +28,8 @@ void totals_restart(struct totals *totals);
 /* Returns whether the reading shows events that will never reach the consumer. */
 bool totals_add(struct totals *totals, const struct etw_session *reading);
 
+/* The same for the reading that stopping `run` gave, which may lack the logger's thread. */
+void totals_add_last(struct totals *totals, const struct etw_session *run,
+                     struct etw_session *last);
+
 #endif

@@ -6,7 +6,8 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/quantity.h"
-#include "etw/wakeup.h"
+#include "base/thread.h"
+#include "base/wakeup.h"
 #include "flight/flight_rings.h"
 
 #define TICK_NS NS_PER_SECOND
@@ -283,10 +284,11 @@ void flight_configure(struct flight *flight, struct flight_plan *plan)
     flight_plan_release(passed_over);
     wakeup_raise(&flight->wakeup);
     if (plan != NULL && !flight->has_thread) {
-        int code = uv_thread_create(&flight->thread, run, flight);
-        flight->has_thread = code == 0;
-        if (code != 0) {
-            log_error("cannot start the flight recorder's thread: %s", uv_strerror(code));
+        struct error err;
+        flight->has_thread =
+            thread_start(&flight->thread, run, flight, "the flight recorder", &err);
+        if (!flight->has_thread) {
+            log_error("cannot %s", err.message);
         }
     }
 }

@@ -1,7 +1,6 @@
 #include "live/live.h"
 
 #include "base/log.h"
-#include "etw/installed.h"
 #include "live/live_state.h"
 #include "runtime/shedding.h"
 #include "service/host.h"
@@ -12,20 +11,13 @@ enum { EVENTS_PER_TURN = 4096 };
 
 _Static_assert((int)COVERAGE_MAX_SESSIONS <= (int)LIVE_MAX_SESSIONS, "every session can be opened");
 
-bool live_is_possible(void)
-{
-    return installed_schemas() != NULL;
-}
-
 /* Returns whether the agent is ready, which follows the sessions and never the OTLP receiver. */
 static bool check_health(struct live *live)
 {
     const struct source *source = live->source;
     bool is_ready = true;
     for (size_t i = 0; i < source->session_count; i++) {
-        struct session_stats stats;
-        source->read_stats(source, i, &stats);
-        is_ready &= stats.up;
+        is_ready &= live_source_is_up(source, i);
     }
     for (size_t i = 0; i < live->coverage->placement_count; i++) {
         struct placement *placement = &live->coverage->placements[i];
@@ -88,22 +80,47 @@ static void wake_reader(void *source)
     live_source_wake(source);
 }
 
-static bool collect(struct live *live, struct error *err)
+static void begin_collecting(struct live *live)
 {
     struct pipeline *pipeline = &live->pipeline;
-    struct source *source = live->source;
     struct error refusal;
     live->control = control_open(&refusal);
     if (live->control == NULL) {
         log_warning("%s; 'service' commands cannot reach this agent", refusal.message);
     }
     flight_configure(live->flight, pipeline->setup->flight);
-    exports_set_waker(pipeline->exports, wake_reader, source);
-    pipeline->source = source;
+    exports_set_waker(pipeline->exports, wake_reader, live->source);
+    pipeline->source = live->source;
     pipeline->start_unix_ns = timestamp_now();
-    pipeline->now_ns = live_source_settled_time(source);
+    pipeline->now_ns = live_source_settled_time(live->source);
     shedding_start(pipeline);
     pipeline_announce(pipeline, check_health(live));
+}
+
+bool live_open(struct live *live, const struct reloader_options *options, struct error *err)
+{
+    *live = (struct live){.reloader = reloader_open(options, err)};
+    live->flight = live->reloader == NULL ? NULL : flight_create(err);
+    if (live->flight == NULL) {
+        return false;
+    }
+    struct setup *setup = reloader_setup(live->reloader);
+    struct pipeline_options pipeline_options = {
+        .is_live = true, .is_paced = true, .reloader = live->reloader, .flight = live->flight};
+    live->coverage = &setup->coverage;
+    /* The exporters come first: from then on Ctrl-C is caught, and leaves no session behind. */
+    bool ok = pipeline_init(&live->pipeline, setup, &pipeline_options, err) &&
+              stack_stage_prepare(&live->pipeline.stacks, setup->rules, NULL, err) &&
+              live_open_sessions(live, setup, err);
+    if (ok) {
+        begin_collecting(live);
+    }
+    return ok;
+}
+
+static bool collect(struct live *live, struct error *err)
+{
+    struct pipeline *pipeline = &live->pipeline;
     for (;;) {
         enum source_step step = live_take_turn(live, err);
         if (step == SOURCE_STEP_END || step == SOURCE_STEP_FAILED) {
@@ -117,43 +134,32 @@ static bool collect(struct live *live, struct error *err)
         }
         if (pipeline_is_stopping(pipeline) || host_is_stopping()) {
             live->is_stopping = true;
-            live_source_stop(source);
+            live_source_stop(live->source);
         }
     }
 }
 
+void live_close(struct live *live)
+{
+    pipeline_deinit(&live->pipeline);
+    flight_destroy(live->flight); /* While the source still holds the lock. */
+    if (live->source != NULL) {
+        live->source->close(live->source);
+    }
+    coverage_destroy(live->narrowed);
+    reloader_close(live->reloader);
+}
+
 bool live_run(const struct reloader_options *options, bool *is_complete, struct error *err)
 {
-    struct live live = {.reloader = reloader_open(options, err)};
-    if (live.reloader == NULL) {
-        return false;
-    }
-    live.flight = flight_create(err);
-    if (live.flight == NULL) {
-        reloader_close(live.reloader);
-        return false;
-    }
-    struct setup *setup = reloader_setup(live.reloader);
-    struct pipeline *pipeline = &live.pipeline;
-    struct pipeline_options pipeline_options = {
-        .is_live = true, .is_paced = true, .reloader = live.reloader, .flight = live.flight};
-    live.coverage = &setup->coverage;
-    /* The exporters come first: from then on Ctrl-C is caught, and leaves no session behind. */
-    bool ok = pipeline_init(pipeline, setup, &pipeline_options, err) &&
-              stack_stage_prepare(&pipeline->stacks, setup->rules, NULL, err) &&
-              live_open_sessions(&live, setup, err) && collect(&live, err);
+    struct live live;
+    bool ok = live_open(&live, options, err) && collect(&live, err);
     control_close(live.control);
     if (ok) {
-        engine_finish(pipeline->engine, pipeline->now_ns);
-        ok = pipeline_deliver(pipeline, err);
+        engine_finish(live.pipeline.engine, live.pipeline.now_ns);
+        ok = pipeline_deliver(&live.pipeline, err);
     }
-    *is_complete = pipeline_close_exports(pipeline);
-    pipeline_deinit(pipeline);
-    flight_destroy(live.flight); /* While the source still holds the lock. */
-    if (live.source != NULL) {
-        live.source->close(live.source);
-    }
-    coverage_destroy(live.narrowed);
-    reloader_close(live.reloader);
+    *is_complete = pipeline_close_exports(&live.pipeline);
+    live_close(&live);
     return ok;
 }

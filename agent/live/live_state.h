@@ -22,6 +22,11 @@ struct live {
 
 /* live.c */
 
+/* Starts everything. `live` must not move, and must be closed even after a failure. Its `control`
+ * is the caller's to close before that. */
+bool live_open(struct live *live, const struct reloader_options *options, struct error *err);
+void live_close(struct live *live);
+
 /* Returns SOURCE_STEP_EVENT if there may be more at once. */
 enum source_step live_handle_turn(struct live *live, struct error *err);
 

@@ -157,9 +157,8 @@ static bool finish(struct recording *recording, bool *is_complete, struct error 
 static void discard(struct recorder *recorder)
 {
     if (recorder->is_running && recorder_stop(recorder)) {
-        uv_fs_t request;
-        (void)uv_fs_unlink(NULL, &request, recorder->run.file, NULL);
-        uv_fs_req_cleanup(&request);
+        struct error ignored;
+        (void)file_remove(recorder->run.file, &ignored);
     }
 }
 

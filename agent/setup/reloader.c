@@ -4,7 +4,8 @@
 
 #include "base/log.h"
 #include "base/mem.h"
-#include "etw/wakeup.h"
+#include "base/thread.h"
+#include "base/wakeup.h"
 #include "setup/watch.h"
 
 #define POLL_NS NS_PER_SECOND
@@ -119,14 +120,6 @@ static void run(void *context)
     }
 }
 
-static bool start(struct reloader *reloader, struct error *err)
-{
-    int code = uv_thread_create(&reloader->thread, run, reloader);
-    reloader->has_thread = code == 0;
-    return code == 0 ||
-           error_set(err, ERROR_KIND_IO, "start watching the configuration: %s", uv_strerror(code));
-}
-
 struct reloader *reloader_open(const struct reloader_options *options, struct error *err)
 {
     struct reloader *reloader = mem_zalloc(sizeof *reloader);
@@ -138,8 +131,10 @@ struct reloader *reloader_open(const struct reloader_options *options, struct er
     reloader->is_successful = true;
     reloader->success_unix_ns = timestamp_now();
     reloader->current = load(reloader, err);
-    if (reloader->current == NULL || !wakeup_init(&reloader->wakeup, err) ||
-        !start(reloader, err)) {
+    reloader->has_thread =
+        reloader->current != NULL && wakeup_init(&reloader->wakeup, err) &&
+        thread_start(&reloader->thread, run, reloader, "watching the configuration", err);
+    if (!reloader->has_thread) {
         reloader_close(reloader);
         return NULL;
     }

@@ -1,7 +1,7 @@
 """The soak: endless new processes, labels and unfinished spans, while the agent is scraped and
 reloaded and its Collector comes and goes. Any count that is off by one fails it.
 
-ETWMETER_SOAK_EVENTS sets its length. It takes 20 bytes of disk for each event.
+ETWMETER_SOAK_EVENTS sets its length. It takes 24 bytes of disk for each event.
 """
 
 import contextlib
@@ -40,8 +40,9 @@ def pack(edition):
             {"counter": f"edition{edition}", "from": "h/12", "labels": {"pid": "str($pid)"}},
         ],
         "logs": [
-            {"log": "soak.url", "from": "h/2", "rate": 1, "body": "Url", "if": "len(Url) < 100"},
-            {"log": "soak.too_large", "from": "h/2", "body": "Url", "if": "len(Url) >= 100",
+            {"log": "soak.url", "from": "h/2", "rate": 1, "body": "Url",
+             "if": "glob(Url, 'http*')"},
+            {"log": "soak.too_large", "from": "h/2", "body": "Url", "if": "glob(Url, 'x*')",
              "attributes": {f"copy{number}": "Url" for number in range(32)}},
         ],
     }

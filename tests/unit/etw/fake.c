@@ -2,14 +2,31 @@
 
 #include <uv.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 
 struct fake fake;
 const struct guid fake_provider = GUID_INIT(0x11111111, 0x2222, 0x3333, 0x4444, 0x555555555555);
 
+/* Guards the sessions and the calls. */
+static uv_mutex_t mutex;
+
+static void init_mutex(void)
+{
+    assert_int_equal(uv_mutex_init_recursive(&mutex), 0);
+}
+
+static uint32_t unlock_with(uint32_t code)
+{
+    uv_mutex_unlock(&mutex);
+    return code;
+}
+
 void fake_reset(void)
 {
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, init_mutex);
     memset(&fake, 0, sizeof fake);
     fake.registration.exists = true;
     fake.registration.pid = 1000;
@@ -82,26 +99,28 @@ bool etw_is_available(void)
 
 uint32_t etw_start(const char *name, const struct etw_session *settings, uint64_t *handle)
 {
+    uv_mutex_lock(&mutex);
     if (fake.start_result != ETW_OK) {
-        return fake.start_result;
+        return unlock_with(fake.start_result);
     }
     if (fake_find(name) != NULL) {
-        return ETW_ALREADY_EXISTS;
+        return unlock_with(ETW_ALREADY_EXISTS);
     }
     const struct fake_session *session = occupy(name, settings);
     if (session == NULL) {
-        return ETW_NO_RESOURCES;
+        return unlock_with(ETW_NO_RESOURCES);
     }
     note_call('S');
     *handle = session->state.handle;
-    return ETW_OK;
+    return unlock_with(ETW_OK);
 }
 
 uint32_t etw_control(const char *name, enum etw_control control, struct etw_session *session)
 {
+    uv_mutex_lock(&mutex);
     struct fake_session *found = fake_find(name);
     if (found == NULL) {
-        return ETW_NO_SUCH_SESSION;
+        return unlock_with(ETW_NO_SUCH_SESSION);
     }
     if (control == ETW_UPDATE) {
         note_call('U');
@@ -116,61 +135,77 @@ uint32_t etw_control(const char *name, enum etw_control control, struct etw_sess
         note_call('X');
         fake_stop(found);
     }
-    return ETW_OK;
+    return unlock_with(ETW_OK);
 }
 
 uint32_t etw_list(etw_session_visitor *visit, void *context)
 {
+    uv_mutex_lock(&mutex);
     for (size_t i = 0; i < FAKE_SLOTS; i++) {
         if (fake.sessions[i].is_running) {
             visit(context, fake.sessions[i].name, &fake.sessions[i].state);
         }
     }
-    return ETW_OK;
+    return unlock_with(ETW_OK);
+}
+
+uint32_t etw_save(const char *name, const char *path)
+{
+    struct error err;
+    return file_write_all(path, name, strlen(name), &err) ? ETW_OK : ETW_BAD_PATH;
 }
 
 uint32_t etw_set_kernel_stacks(uint64_t handle, const struct kernel_stack_event *events,
                                size_t count)
 {
     (void)handle, (void)count;
+    uv_mutex_lock(&mutex);
     note_call('K');
     fake.first_stack = events[0];
-    return ETW_OK;
+    return unlock_with(ETW_OK);
 }
 
 uint32_t etw_control_provider(uint64_t handle, const struct guid *provider,
                               enum etw_provider_control control, const struct etw_enable *settings,
                               uint32_t timeout_ms)
 {
-    (void)handle, (void)provider, (void)timeout_ms;
+    (void)provider, (void)timeout_ms;
+    uv_mutex_lock(&mutex);
     note_call("DEC"[control]);
     if (control != ETW_ENABLE) {
-        return ETW_OK;
+        return unlock_with(ETW_OK);
     }
     if ((settings->properties & fake.refused_properties) != 0 ||
         (fake.refuses_stack_filter && settings->stack_ids.count > 0)) {
-        return ETW_INVALID_PARAMETER;
+        return unlock_with(ETW_INVALID_PARAMETER);
     }
     fake.enabled = *settings;
-    return fake.enable_result;
+    if (fake.stops_once_enabled) {
+        fake_stop(&fake.sessions[handle - 1]);
+    }
+    return unlock_with(fake.enable_result);
 }
 
 uint32_t etw_consumer_open(struct etw_consumer *consumer, const char *name)
 {
+    uv_mutex_lock(&mutex);
     struct fake_session *session = fake_find(name);
     if (session == NULL) {
-        return ETW_NO_SUCH_SESSION;
+        return unlock_with(ETW_NO_SUCH_SESSION);
     }
     note_call('O');
     session->consumer = consumer;
     session->is_delivering = true;
     consumer->handle = (uint64_t)(session - fake.sessions);
-    return ETW_OK;
+    return unlock_with(ETW_OK);
 }
 
 uint32_t etw_consumer_run(struct etw_consumer *consumer)
 {
     while (fake.consume_result == ETW_OK && fake.sessions[consumer->handle].is_delivering) {
+        if (fake.produce != NULL) {
+            fake.produce(consumer);
+        }
         uv_sleep(1);
     }
     return fake.consume_result;

@@ -1,5 +1,5 @@
 /* fake.h: etw/api.h without Windows. It is linked in place of the real one, and its clock moves
- * only by hand. Tests deliver events on their own thread. */
+ * only by hand. Tests deliver events on their own thread, or with `produce` on the consumer's. */
 #ifndef ETW_FAKE_H
 #define ETW_FAKE_H
 
@@ -21,12 +21,13 @@ struct fake_session {
     atomic_bool is_delivering;
 };
 
-/* While a source is open, tests may touch only the atomic members. */
+/* While a source is open, tests may touch only the atomic members, or those that the threads of
+ * the code under test are known to have finished with. */
 extern struct fake {
     struct fake_session sessions[FAKE_SLOTS];
     _Atomic int64_t counter;
     _Atomic int64_t wall_step; /* In ticks. */
-    uint64_t note;
+    _Atomic uint64_t note;
     uint64_t starts;
     bool is_locked;
 
@@ -37,6 +38,8 @@ extern struct fake {
     bool refuses_stack_filter;
     bool lacks_privilege;
     bool query_clears;
+    bool stops_once_enabled;
+    void (*produce)(const struct etw_consumer *consumer); /* Called each millisecond. */
     struct {
         uint32_t enablers;
         uint32_t pid;

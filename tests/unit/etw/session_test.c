@@ -173,6 +173,34 @@ static void comes_back_and_keeps_counting(void **state)
     assert_string_equal(fake.calls, "SOECSOECDX");
 }
 
+static void polls_seldom_while_nothing_happens(void **state)
+{
+    (void)state;
+    prepare("ours");
+    assert_true(begin());
+    pass_seconds(5);
+    assert_true(session_supervise(&session));
+    fake_find("ours")->state.events_lost = 1;
+    pass_seconds(3);
+    assert_int_equal(session.totals.events_lost, 0);
+    pass_seconds(7);
+    assert_int_equal(session.totals.events_lost, 1);
+
+    for (uint32_t lost = 2; lost <= 3; lost++) {
+        pass_seconds(5);
+        fake_find("ours")->state.events_lost = lost;
+        if (lost == 2) {
+            session.is_watched = true;
+        } else {
+            fake_deliver("ours", &(struct etw_record){.provider = fake_provider, .id = 9});
+        }
+        pass_seconds(1);
+        assert_int_equal(session.totals.events_lost, lost);
+        pass_seconds(60); /* The loss is followed by a rundown. */
+    }
+    end();
+}
+
 static void counts_although_queries_clear(void **state)
 {
     (void)state;
@@ -326,6 +354,7 @@ int main(void)
         UNIT_ROWS(spares_a_stranger_who_takes_the_name, name_cases),
         UNIT_TEST(sweeps_only_its_orphans),
         UNIT_TEST(comes_back_and_keeps_counting),
+        UNIT_TEST(polls_seldom_while_nothing_happens),
         UNIT_TEST(counts_although_queries_clear),
         UNIT_TEST(repeats_rundown_once_a_minute),
         UNIT_TEST(attaches_without_changing_anything),

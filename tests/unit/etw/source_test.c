@@ -310,6 +310,31 @@ static void gives_up_on_a_slow_schema(void **state)
     end();
 }
 
+static void stops_although_tdh_never_returns(void **state)
+{
+    (void)state;
+    size_t used = mem_used();
+    prepare();
+    fake.tdh_hangs = true;
+    begin();
+    struct etw_record record = fake_record(1, 0);
+    fake_deliver("a", &record);
+    live_source_stop(source);
+    while (fake.tdh_calls == 0) {
+        assert_int_equal(step(), SOURCE_STEP_IDLE);
+        live_source_wait(source);
+    }
+    fake.counter += 10 * FAKE_SECOND;
+    assert_int_equal(await_step(), SOURCE_STEP_EVENT);
+    assert_int_equal(await_step(), SOURCE_STEP_END);
+    end();
+
+    fake.tdh_hangs = false;
+    while (mem_used() != used) { /* The thread that was left behind cleans up. */
+        uv_sleep(1);
+    }
+}
+
 static void follows_the_wall_clock_apart_from_events(void **state)
 {
     (void)state;
@@ -396,6 +421,7 @@ int main(void)
         UNIT_TEST(accounts_for_every_event_of_a_flood),
         UNIT_TEST(asks_once_for_each_kind),
         UNIT_TEST(gives_up_on_a_slow_schema),
+        UNIT_TEST(stops_although_tdh_never_returns),
         UNIT_TEST(follows_the_wall_clock_apart_from_events),
         UNIT_TEST(refuses_to_open),
         UNIT_TEST(survives_each_failed_allocation),

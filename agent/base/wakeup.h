@@ -1,6 +1,6 @@
 /* wakeup.h: lets any thread end the nap of one other thread, or the next nap if it is awake. */
-#ifndef ETW_WAKEUP_H
-#define ETW_WAKEUP_H
+#ifndef BASE_WAKEUP_H
+#define BASE_WAKEUP_H
 
 #include <stdatomic.h>
 #include <uv.h>

@@ -1,4 +1,4 @@
-#include "etw/wakeup.h"
+#include "base/wakeup.h"
 
 bool wakeup_init(struct wakeup *wakeup, struct error *err)
 {

@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "base/wakeup.h"
 #include "flight/flight_rings.h"
+#include "record/trace_path.h"
 
 #define TICK_NS NS_PER_SECOND
 
@@ -133,7 +134,7 @@ static enum outcome make_room(struct flight *flight, struct error *err)
         error_set(err, ERROR_KIND_IO, "older captures cannot be deleted to make room");
         return OUTCOME_NO_ROOM;
     }
-    if (flight_folder_free_bytes(&flight->folder) / 2 < bytes) {
+    if (trace_path_free_bytes(flight->folder.path) / 2 < bytes) {
         error_set(err, ERROR_KIND_IO, "the disk has less than %" PRIu64 "MiB free", 2 * mib);
         return OUTCOME_NO_ROOM;
     }

@@ -173,15 +173,3 @@ bool flight_folder_trim(const struct flight_folder *folder, uint64_t max_count, 
         }
     }
 }
-
-uint64_t flight_folder_free_bytes(const struct flight_folder *folder)
-{
-    uv_fs_t request;
-    uint64_t bytes = UINT64_MAX;
-    if (uv_fs_statfs(NULL, &request, folder->path, NULL) == 0) {
-        const uv_statfs_t *disk = request.ptr;
-        bytes = disk->f_bavail * disk->f_bsize;
-    }
-    uv_fs_req_cleanup(&request);
-    return bytes;
-}

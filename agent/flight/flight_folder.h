@@ -39,7 +39,4 @@ bool flight_folder_trim(const struct flight_folder *folder, uint64_t max_count, 
 
 bool flight_folder_remove(const struct flight_folder *folder, int64_t second, struct error *err);
 
-/* UINT64_MAX if that cannot be told. */
-uint64_t flight_folder_free_bytes(const struct flight_folder *folder);
-
 #endif

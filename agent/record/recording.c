@@ -18,6 +18,7 @@ struct recording {
     struct interrupt interrupt;
     struct recorder recorders[2];
     size_t count;
+    bool has_filled_disk;
 };
 
 static void add(struct recording *recording, const struct session_options *session, bool is_kernel)
@@ -77,6 +78,10 @@ static bool all_run(struct recording *recording)
         if (is_full(recorder)) {
             log_info("%s is full at %" PRIu32 " MiB, which ends the recording", recorder->path,
                      recorder->max_file_mib);
+        } else if (trace_path_free_bytes(recording->paths.folder) / 1024 <
+                   recorder->run.buffer_kib) {
+            log_warning("the disk of %s is full, which ends the recording", recorder->path);
+            recording->has_filled_disk = true;
         } else {
             log_info("session '%s' was stopped, which ends the recording", recorder->options.name);
         }
@@ -119,7 +124,7 @@ static uint64_t larger(uint64_t a, uint64_t b)
 }
 
 /* Returns whether the file has all that was asked for. */
-static bool report(const struct recorder *recorder)
+static bool report(const struct recorder *recorder, bool has_filled_disk)
 {
     struct session_stats header = read_header(recorder);
     uint64_t events = larger(header.events_lost, recorder->totals.events_lost);
@@ -127,13 +132,15 @@ static bool report(const struct recorder *recorder)
     if (events > 0 || buffers > 0) {
         log_warning("wrote %s, but %" PRIu64 " events and %" PRIu64 " whole buffers were lost",
                     recorder->path, events, buffers);
+    } else if (has_filled_disk) {
+        log_warning("wrote %s, but its last events may be missing", recorder->path);
     } else {
         log_info("wrote %s; no events were lost", recorder->path);
     }
     if (!recorder_has_all(recorder)) {
         log_warning("%s lacks the events that could not be turned on", recorder->path);
     }
-    return events == 0 && buffers == 0 && recorder_has_all(recorder);
+    return events == 0 && buffers == 0 && !has_filled_disk && recorder_has_all(recorder);
 }
 
 static bool finish(struct recording *recording, bool *is_complete, struct error *err)
@@ -143,7 +150,7 @@ static bool finish(struct recording *recording, bool *is_complete, struct error 
     for (size_t i = 0; i < recording->count; i++) {
         struct recorder *recorder = &recording->recorders[i];
         if (recorder_stop(recorder)) {
-            *is_complete &= report(recorder);
+            *is_complete &= report(recorder, recording->has_filled_disk);
         } else {
             ok = error_set(err, ERROR_KIND_IO,
                            "%.500s is unfinished; try 'etwmeter sessions stop %s'", recorder->path,

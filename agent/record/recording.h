@@ -18,7 +18,7 @@ struct recording_options {
 };
 
 /* Ends on Ctrl-C, at the duration, or when a session stops. `is_complete` is cleared if events
- * were lost or some could not be turned on. */
+ * were lost, some could not be turned on, or the disk is full. */
 bool recording_run(const struct recording_options *options, const struct catalog *catalog,
                    bool *is_complete, struct error *err);
 

@@ -61,6 +61,7 @@ bool trace_paths_choose(struct trace_paths *paths, const char *path, bool is_rol
     if (!resolve_folder(path, folder, err)) {
         return false;
     }
+    memcpy(paths->folder, folder, strlen(folder) + 1);
     char stem[MAX_PATH_BYTES + 1];
     (void)snprintf(stem, sizeof stem, "%.*s.", (int)(strlen(name) - strlen(EXTENSION)), name);
     const char *separator = *file_base_name(folder) == '\0' ? "" : "\\";
@@ -78,4 +79,16 @@ bool trace_paths_choose(struct trace_paths *paths, const char *path, bool is_rol
                          "NAME.1.etl");
     }
     return file_list_folder(folder, check_not_rolled, stem, err);
+}
+
+uint64_t trace_path_free_bytes(const char *folder)
+{
+    uv_fs_t request;
+    uint64_t bytes = UINT64_MAX;
+    if (uv_fs_statfs(NULL, &request, folder, NULL) == 0) {
+        const uv_statfs_t *disk = request.ptr;
+        bytes = disk->f_bavail * disk->f_bsize;
+    }
+    uv_fs_req_cleanup(&request);
+    return bytes;
 }

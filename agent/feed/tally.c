@@ -114,10 +114,7 @@ bool tally_read(struct tally *tally, struct feed *feed, struct catalog *catalog,
         tally->events_lost += stats.events_lost;
         tally->buffers_lost += stats.log_buffers_lost;
     }
-    if (feed->has_failed) {
-        *err = feed->failure;
-    }
-    bool ok = !feed->has_failed && sort_rows(tally, &rows, err);
+    bool ok = feed_check(feed, err) && sort_rows(tally, &rows, err);
     map_deinit(&rows);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/mem.h"
+#include "base/thread.h"
 #include "base/timestamp.h"
 #include "runtime/exports_state.h"
 
@@ -236,7 +237,7 @@ static bool init_primitives(struct exports *exports, struct error *err)
 
 static bool start_thread(struct exports_thread *own, struct error *err)
 {
-    own->is_running = check(uv_thread_create(&own->thread, run_loop, &own->loop), err);
+    own->is_running = thread_start(&own->thread, run_loop, &own->loop, "the exporters", err);
     return own->is_running;
 }
 

@@ -136,11 +136,7 @@ static bool play(struct replay *replay, const struct replay_options *options,
         etl_source_sift(replay->feed.source, &replay->sieve);
     }
     read_input(replay, options);
-    if (replay->feed.has_failed) {
-        *err = replay->feed.failure;
-        return false;
-    }
-    if (!pipeline_deliver(pipeline, err)) {
+    if (!feed_check(&replay->feed, err) || !pipeline_deliver(pipeline, err)) {
         return false;
     }
     pipeline->next_metrics_ns = INT64_MAX; /* The last ones have been sent. */

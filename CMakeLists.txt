@@ -4,6 +4,7 @@ project(etwmeter VERSION 0.1.0 LANGUAGES C
 
 option(BUILD_TESTING "Build the tests and the demo's trace writer" ON)
 option(ETWMETER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ETWMETER_THREADS "Build with ThreadSanitizer" OFF)
 option(ETWMETER_COVERAGE "Count the lines that run, for gcov" OFF)
 option(ETWMETER_FUZZ "Build the fuzz targets for libFuzzer, which needs Clang" OFF)
 

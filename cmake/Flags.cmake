@@ -36,6 +36,11 @@ if(ETWMETER_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+if(ETWMETER_THREADS)
+  add_compile_options(-fsanitize=thread -g1)
+  add_link_options(-fsanitize=thread)
+endif()
+
 if(ETWMETER_COVERAGE)
   add_compile_options(--coverage -fprofile-update=atomic -fprofile-abs-path -Og -g0)
   add_link_options(--coverage)

@@ -61,5 +61,8 @@ endforeach()
 if(WIN32)
   add_subdirectory(etwsim)
 else()
+  # These run on the fake of ETW too.
+  target_link_libraries(live_agent_posix_test PRIVATE etw_helpers)
+  target_link_libraries(record_recording_posix_test PRIVATE etw_helpers)
   add_subdirectory(fuzz)
 endif()

@@ -175,6 +175,7 @@ def test_run_receives_a_backlog_larger_than_its_queue_without_a_fault(host, regi
         host.emit(APP, 1, bytes(60_000), cpu=number % 4)
     host.sleep(600)
     agent = Agent(host, {**counting_app(), "session": "boot"}, sessions={"boot": {"attach": BOOT}})
+    agent.process.wait_until(lambda: host.delivered()[APP, 1] > 300, "free buffers in the session")
     host.emit(APP, 1)
     page = agent.wait_for("n_total", 601)
     assert page.by("session", "etwmeter_events_late_total") == {BOOT: 0}

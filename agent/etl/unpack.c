@@ -42,7 +42,7 @@ static void release(void *context, void *block)
 uint64_t unpack_allowance(uint64_t archive_bytes)
 {
     const uint64_t most = (uint64_t)UNPACK_MAX_GIB << 30;
-    uint64_t allowed = ((uint64_t)UNPACK_FREE_GIB << 30) +
+    uint64_t allowed = ((uint64_t)UNPACK_FREE_MIB << 20) +
                        UNPACK_MAX_RATIO * (archive_bytes < most ? archive_bytes : most);
     return allowed < most ? allowed : most;
 }
@@ -50,9 +50,9 @@ uint64_t unpack_allowance(uint64_t archive_bytes)
 static bool refuse_size(struct error *err)
 {
     return error_set(err, ERROR_KIND_IO,
-                     "archives may unpack to %d GiB plus %d times their size, and to %d GiB at "
+                     "archives may unpack to %d MiB plus %d times their size, and to %d GiB at "
                      "most; unpack this one yourself",
-                     UNPACK_FREE_GIB, UNPACK_MAX_RATIO, UNPACK_MAX_GIB);
+                     UNPACK_FREE_MIB, UNPACK_MAX_RATIO, UNPACK_MAX_GIB);
 }
 
 /* Leaves no input only at the end of the packed data. */

@@ -5,7 +5,7 @@
 #include "base/file.h"
 
 /* Unused space in a trace packs a thousandfold, and events about tenfold. */
-enum { UNPACK_FREE_GIB = 1, UNPACK_MAX_RATIO = 100, UNPACK_MAX_GIB = 32 };
+enum { UNPACK_FREE_MIB = 256, UNPACK_MAX_RATIO = 100, UNPACK_MAX_GIB = 32 };
 
 /* How many bytes archives of this size may unpack to. */
 uint64_t unpack_allowance(uint64_t archive_bytes);

@@ -133,7 +133,7 @@ static void a_zip_that_shrinks_while_it_is_read_fails(void **state)
 static void unpacks_no_more_than_is_allowed(void **state)
 {
     (void)state;
-    assert_int_equal(unpack_allowance(1000), 1073741824 + 100000);
+    assert_int_equal(unpack_allowance(1000), 268435456 + 100000);
     assert_int_equal(unpack_allowance(UINT64_MAX), UINT64_C(32) << 30);
     struct buffer bytes = pack(&archive_cases[2]);
     struct packed packed = {.packing = PACKING_GZIP, .end = bytes.length};
@@ -142,7 +142,7 @@ static void unpacks_no_more_than_is_allowed(void **state)
     assert_true(file_open_read(&archive, "archive", &err));
     assert_true(unpack(&archive, &packed, 6144, &err));
     assert_false(unpack(&archive, &packed, 6143, &err));
-    unit_assert_contains(err.message, "1 GiB plus 100 times their size");
+    unit_assert_contains(err.message, "256 MiB plus 100 times their size");
     file_close(&archive);
     buffer_deinit(&bytes);
 }

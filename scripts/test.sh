@@ -52,7 +52,7 @@ e2e_tests() {
 
 all() {
     suite "lint" "$python" scripts/lint.py check
-    for preset in linux sanitize windows; do
+    for preset in linux sanitize threads windows; do
         suite "unit tests, $preset" unit_tests "$preset"
     done
     suite "backends" backend_versions

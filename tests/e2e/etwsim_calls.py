@@ -500,6 +500,14 @@ class Calls(Writing):
         call.caller.pack("<I", answer, call.entry["sid"] == groups[self._settings.rights])
         return 1
 
+    def ChangeServiceConfig2W(self, call, level, setting):
+        """Only logs the recovery actions; Wine then gets the call."""
+        if level == 2:
+            count, actions = call.caller.unpack("<24xI4xQ", setting)
+            call.admit(actions=[call.caller.unpack("<II", actions + 8 * n) for n in range(count)])
+        elif level == 4:
+            call.admit(also_after_an_exit=bool(call.caller.unpack("<I", setting)[0]))
+
     def GetActiveProcessorCount(self, call, group):
         group, cpus = group & 0xFFFF, self._settings.cpus
         call.admit(group=group)

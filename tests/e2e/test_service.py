@@ -5,6 +5,7 @@ import json
 import re
 import socket
 import struct
+from collections import ChainMap
 
 import pytest
 
@@ -15,6 +16,7 @@ from processes import ROOT, wait_until
 from service_host import SERVICE_KEY, registry, wine
 
 SOURCE_KEY = r"HKLM\SYSTEM\CurrentControlSet\Services\EventLog\Application\etwmeter"
+RESTART = 1  # SC_ACTION_RESTART
 LISTEN = ["--listen", "127.0.0.1:0"]
 
 
@@ -51,6 +53,9 @@ def test_life_cycle(machine):
     assert settings["ImagePath"] == r'"C:\Program Files\etwmeter\etwmeter.exe" service run'
     assert (settings["Start"], settings["ObjectName"]) == ("0x2", "LocalSystem")
     assert registry(SOURCE_KEY)["EventMessageFile"].endswith("etwmeter.exe")
+    recovery = ChainMap(*machine.host.calls("ChangeServiceConfig2W"))
+    assert recovery["actions"] == [(RESTART, 5000), (RESTART, 15000), (RESTART, 60000)]
+    assert recovery["also_after_an_exit"]
     assert "the service is stopped" in machine.service("status", expect=1).stderr
 
     use_pack(machine)

@@ -48,6 +48,14 @@ EXPORT(TdhEnumerateManifestProviderEvents)
 EXPORT(TdhGetManifestEventInformation)
 FORWARDED(DEFINE)
 
+/* Wine takes recovery actions and forgets them, so the host notes them on their way. */
+static BOOL WINAPI configure_service(SC_HANDLE service, DWORD level, void *setting)
+{
+    link_call("ChangeServiceConfig2W",
+              (const uint64_t[LINK_MAX_ARGUMENTS]){level, (uintptr_t)setting});
+    return ChangeServiceConfig2W(service, level, setting);
+}
+
 static const struct replacement {
     const char *name;
     void (*function)(void);
@@ -57,6 +65,7 @@ static const struct replacement {
                     {"GetSystemTimeAsFileTime", (void (*)(void))clock_wall},
                     {"QueryUnbiasedInterruptTime", (void (*)(void))clock_unbiased},
                     {"GetTickCount64", (void (*)(void))clock_tick_count},
+                    {"ChangeServiceConfig2W", (void (*)(void))configure_service},
                     FORWARDED(ROW)};
 
 static void repoint(const char *library, const char *name, IMAGE_THUNK_DATA *slot)

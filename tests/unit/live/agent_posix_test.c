@@ -110,7 +110,8 @@ static void await(const char *name, const char *label, int64_t least)
 
 static void deliver(int count)
 {
-    await("etwmeter.events", NULL, events_asked += count);
+    events_asked += count;
+    await("etwmeter.events", NULL, events_asked);
     assert_int_equal(figure("n", NULL), events_asked);
 }
 

@@ -9,11 +9,9 @@
 #include "base/utf.h"
 #include "draft/labels.h"
 #include "draft/quoting.h"
+#include "event/keywords.h"
 
 enum { TRACE_RATE = 100, MAX_LABEL_SETS = 200, MAX_LABEL_BYTES = 256 };
-
-/* As a provider's `any`, these bits add no event that has a keyword of its own. */
-#define RESERVED_KEYWORDS (UINT64_MAX << 48)
 
 static const char *plural(uint64_t count)
 {

@@ -1,11 +1,7 @@
 #include "rules/demand.h"
 
 #include "base/buffer.h"
-
-enum { KEYWORD_BITS = 48 };
-
-/* An event that its manifest gives no keyword still carries one of these if it has a channel. */
-#define RESERVED_KEYWORDS (UINT64_MAX << KEYWORD_BITS)
+#include "event/keywords.h"
 
 struct known_event {
     uint64_t keywords;
@@ -100,7 +96,7 @@ static bool wants_event_without_keywords(const struct demand *demand, struct kno
 static void choose_keywords(struct demand *demand, struct known_events known)
 {
     uint64_t defined = 0;
-    for (int choices = 1; choices <= KEYWORD_BITS; choices++) {
+    for (int choices = 1; choices <= OWN_KEYWORD_BITS; choices++) {
         for (size_t i = 0; i < known.count; i++) {
             const struct known_event *event = &known.items[i];
             defined |= event->keywords;

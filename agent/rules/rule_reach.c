@@ -1,10 +1,8 @@
 /* rule_reach.c: finds rules whose events their own provider's filters keep out. Such a rule would
  * otherwise show a healthy zero. */
 #include "base/log.h"
+#include "event/keywords.h"
 #include "rules/loader.h"
-
-/* The other bits are those of channels, which a schema may leave out. */
-#define OWN_KEYWORDS (UINT64_MAX >> 16)
 
 struct search {
     const struct selector *from;
@@ -14,7 +12,7 @@ struct search {
 
 static const char *find_obstacle(const struct provider *provider, const struct schema *schema)
 {
-    uint64_t keywords = schema->keywords & OWN_KEYWORDS;
+    uint64_t keywords = schema->keywords & ~RESERVED_KEYWORDS;
     if (!provider_admits(provider, schema->id)) {
         return provider->ids != NULL && !id_set_has(provider->ids, schema->id) ? "ids" : "not_ids";
     }
@@ -27,10 +25,10 @@ static const char *find_obstacle(const struct provider *provider, const struct s
     if (keywords == 0) {
         return NULL;
     }
-    if (provider->any != 0 && (provider->any & (keywords | ~OWN_KEYWORDS)) == 0) {
+    if (provider->any != 0 && (provider->any & (keywords | RESERVED_KEYWORDS)) == 0) {
         return "any";
     }
-    return (provider->all & OWN_KEYWORDS & ~keywords) != 0 ? "all" : NULL;
+    return (provider->all & ~RESERVED_KEYWORDS & ~keywords) != 0 ? "all" : NULL;
 }
 
 static void note_schema(void *context, const struct schema *schema)

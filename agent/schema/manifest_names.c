@@ -149,6 +149,10 @@ static bool define_term(struct manifest_names *names, const struct xml_element *
     }
     if (is_channel && xml_attribute(element, attribute) == NULL) {
         term.value = assign_channel(names, name);
+        if (term.value > type->max) {
+            return error_set(names->err, ERROR_KIND_USAGE, "no number is left for channel '%s'",
+                             name);
+        }
     } else if (!number_read_attribute(element, attribute, type->max, &term.value, names->err)) {
         return false;
     }

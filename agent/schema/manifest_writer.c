@@ -34,6 +34,23 @@ static bool is_surely_plain(uint8_t byte)
     return byte >= ' ' && byte != '<' && byte != '>' && byte != '&' && byte != '"' && byte != 0xEF;
 }
 
+/* The size of the character at `text` if XML cannot hold it, else 0. */
+static size_t unwritable_size(const char *text)
+{
+    if ((uint8_t)*text < ' ') {
+        return strchr("\t\n\r", *text) == NULL ? 1 : 0;
+    }
+    return text_starts_with(text, "\xEF\xBF\xBE") || text_starts_with(text, "\xEF\xBF\xBF") ? 3 : 0;
+}
+
+static bool is_written_exactly(const char *text)
+{
+    while (*text != '\0' && (is_surely_plain((uint8_t)*text) || unwritable_size(text) == 0)) {
+        text++;
+    }
+    return *text == '\0';
+}
+
 /* Characters that XML cannot hold become U+FFFD. Returns the number of bytes taken. */
 static size_t append_special(struct buffer *out, const char *text)
 {
@@ -41,10 +58,9 @@ static size_t append_special(struct buffer *out, const char *text)
         buffer_printf(out, "&#%d;", *text);
         return 1;
     }
-    bool is_noncharacter =
-        text_starts_with(text, "\xEF\xBF\xBE") || text_starts_with(text, "\xEF\xBF\xBF");
-    buffer_append_text(out, is_noncharacter || (uint8_t)*text < ' ' ? "\xEF\xBF\xBD" : "\xEF");
-    return is_noncharacter ? 3 : 1;
+    size_t size = unwritable_size(text);
+    buffer_append_text(out, size > 0 ? "\xEF\xBF\xBD" : "\xEF");
+    return size > 0 ? size : 1;
 }
 
 static void append_attribute(struct buffer *out, const char *name, const char *text)
@@ -176,6 +192,9 @@ static bool is_found_by_name(const struct schema *schema, const struct scope *sc
     uint64_t number = 0;
     for (; scope != NULL && !number_parse(name, UINT16_MAX, &number); scope = scope->outer) {
         for (size_t i = scope->next; i-- > scope->first;) {
+            if (!is_written_exactly(schema->fields[i].name)) {
+                return false; /* Once changed, it may equal another or be cut. */
+            }
             if (strcmp(schema->fields[i].name, name) == 0) {
                 return i == index;
             }

@@ -120,6 +120,8 @@ static const struct limit_case {
 } limit_cases[] = {
     {"depth", "<a>", "</a>", 61, "test.man:1: elements are nested more than 64 deep"},
     {"elements", "<a/>", "", 250000, "test.man:1: there are more than 250000 elements"},
+    {"channels", "<channels><channel name='c'/></channels>", "", 241,
+     "test.man:1: no number is left for channel 'c'"},
     {"fields", "<struct name='s'/>", "", 1025,
      "test.man:1: the template has more than 1024 fields"},
     {"structs", "<struct name='s'>", "</struct>", 17,

@@ -66,6 +66,25 @@ static void counts_a_layout_that_would_read_back_otherwise(void **state)
     buffer_deinit(&text);
 }
 
+static void counts_a_length_whose_name_would_read_back_as_another(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {
+        {"\1", "\2"}, {"\xEF\xBF\xBD", "\2"}, {"\xEF\xBF\xBF", "\xEF\xBF\xBD"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const struct schema_field fields[] = {
+            {.name = names[i][0], .in_type = FIELD_IN_UINT8},
+            {.name = names[i][1], .in_type = FIELD_IN_UINT16},
+            {.name = "f", .in_type = FIELD_IN_BINARY, .length = {EXTENT_FIELD, 0}}};
+        struct manifest_writer writer = {0};
+        struct buffer text = {0};
+        export_schema(&(struct schema){.name = "", .fields = fields, .top_count = 3}, &writer,
+                      &text);
+        assert_int_equal(writer.inexpressible_count, 1);
+        buffer_deinit(&text);
+    }
+}
+
 static bool export_provider(const struct catalog *catalog, struct buffer *text)
 {
     struct guid guid;
@@ -106,6 +125,7 @@ int main(void)
     const struct unit_test tests[] = {
         UNIT_TEST(any_text_reads_back),
         UNIT_ROWS(counts_a_layout_that_would_read_back_otherwise, layout_cases),
+        UNIT_TEST(counts_a_length_whose_name_would_read_back_as_another),
         UNIT_TEST(an_export_is_whole_or_fails),
     };
     return UNIT_RUN(tests);

@@ -356,7 +356,7 @@ static void a_reload_without_memory_leaves_what_is_queued(void **state)
     char url[128];
     char proxy[128];
     (void)snprintf(url, sizeof url, "%s/0123456789abcdefghijk?key=value", rig.endpoint);
-    (void)snprintf(proxy, sizeof proxy, "user:password@%s", rig.endpoint + strlen("http://"));
+    (void)snprintf(proxy, sizeof proxy, "user:password@%.64s", rig.endpoint + strlen("http://"));
     struct otlp_options options = rig.options;
     options.signals[SPANS].url = url;
     options.signals[SPANS].proxy = proxy;

@@ -355,9 +355,7 @@ uint64_t file_stamp(const char *path)
     return hash_bytes(&key, facts, sizeof facts);
 }
 
-bool file_list_folder(const char *path,
-                      bool (*visit)(void *context, const char *path, struct error *err),
-                      void *context, struct error *err)
+bool file_list_folder(const char *path, file_visitor *visit, void *context, struct error *err)
 {
     if (!file_is_allowed(path, err)) {
         return false;
@@ -371,7 +369,8 @@ bool file_list_folder(const char *path,
         buffer_truncate(&entry_path, 0);
         buffer_printf(&entry_path, "%s%s%s", path, *file_base_name(path) == '\0' ? "" : "/",
                       entry.name);
-        ok = entry_path.failed ? error_no_memory(err) : visit(context, entry_path.data, err);
+        ok = entry_path.failed ? error_no_memory(err)
+                               : visit(context, entry_path.data, entry.name, err);
     }
     buffer_deinit(&entry_path);
     finish(&request, result);

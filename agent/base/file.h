@@ -64,10 +64,11 @@ bool file_is_same(const char *a, const char *b);
 /* A number that changes when the file is written, replaced, made or removed. */
 uint64_t file_stamp(const char *path);
 
-/* Calls `visit` with the path of each entry of a folder, sorted by name, until it fails. */
-bool file_list_folder(const char *path,
-                      bool (*visit)(void *context, const char *path, struct error *err),
-                      void *context, struct error *err);
+/* On Linux `name` may hold a backslash, and so differ from the path's file_base_name. */
+typedef bool file_visitor(void *context, const char *path, const char *name, struct error *err);
+
+/* Calls `visit` for each entry of a folder, sorted by name, until it fails. */
+bool file_list_folder(const char *path, file_visitor *visit, void *context, struct error *err);
 
 /* What follows the last path separator of either kind. */
 const char *file_base_name(const char *path);

@@ -10,10 +10,9 @@ struct search {
     struct buffer *paths;
 };
 
-static bool add_if_matching(void *context, const char *entry, struct error *err)
+static bool add_if_matching(void *context, const char *entry, const char *name, struct error *err)
 {
     struct search *search = context;
-    const char *name = file_base_name(entry);
     if (!text_glob(name, strlen(name), search->pattern, strlen(search->pattern)) ||
         file_is_folder(entry)) {
         return true;

@@ -31,13 +31,13 @@ static bool can_open(const char *path)
     return ok;
 }
 
-static bool consider(void *context, const char *path, struct error *err)
+static bool consider(void *context, const char *path, const char *name, struct error *err)
 {
     (void)err;
     struct search *search = context;
-    if (search->found->length == 0 && text_equal_nocase(file_base_name(path), search->name) &&
+    if (search->found->length == 0 && text_equal_nocase(name, search->name) &&
         !file_is_folder(path)) {
-        buffer_append_text(search->found, search->folder_length > 0 ? path : file_base_name(path));
+        buffer_append_text(search->found, search->folder_length > 0 ? path : name);
     }
     return true;
 }

@@ -123,11 +123,11 @@ static void note_part(struct survey *survey, const char *path, int64_t second, b
     uv_fs_req_cleanup(&request);
 }
 
-static bool note_file(void *context, const char *path, struct error *err)
+static bool note_file(void *context, const char *path, const char *name, struct error *err)
 {
+    (void)path;
     (void)err;
     struct survey *survey = context;
-    const char *name = file_base_name(path);
     int64_t second = guess_second(name);
     for (int part = 0; second > 0 && part < FLIGHT_PART_COUNT; part++) {
         char ours[FLIGHT_PATH_SIZE];

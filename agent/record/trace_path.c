@@ -17,9 +17,8 @@ static bool refuse_existing(const char *path, struct error *err)
 }
 
 /* `stem` is NAME with a dot after it. */
-static bool check_not_rolled(void *stem, const char *path, struct error *err)
+static bool check_not_rolled(void *stem, const char *path, const char *name, struct error *err)
 {
-    const char *name = file_base_name(path);
     if (!text_starts_with_nocase(name, stem)) {
         return true;
     }

@@ -31,7 +31,7 @@ static bool load_file(struct search *search, const char *path, struct error *err
     return ok;
 }
 
-static bool load_entry(void *context, const char *path, struct error *err);
+static file_visitor load_entry;
 
 static bool load_folder(struct search *search, const char *path, struct error *err)
 {
@@ -46,7 +46,7 @@ static bool load_folder(struct search *search, const char *path, struct error *e
     return ok;
 }
 
-static bool load_entry(void *context, const char *path, struct error *err)
+static bool load_entry(void *context, const char *path, const char *name, struct error *err)
 {
     struct search *search = context;
     if (++search->entry_count > SCHEMA_FILES_MAX_ENTRIES) {
@@ -54,7 +54,7 @@ static bool load_entry(void *context, const char *path, struct error *err)
                          SCHEMA_FILES_MAX_ENTRIES);
     }
     if (file_is_folder(path)) {
-        return file_base_name(path)[0] == '.' || load_folder(search, path, err);
+        return name[0] == '.' || load_folder(search, path, err);
     }
     for (const char *const *suffix = search->files->suffixes; *suffix != NULL; suffix++) {
         if (text_ends_with_nocase(path, *suffix)) {

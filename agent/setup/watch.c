@@ -16,12 +16,11 @@ static uint64_t hash_with(uint64_t number, const char *path)
     return hash_bytes(&(struct hash_key){.k0 = number}, path, strlen(path));
 }
 
-static bool add_entry(void *context, const char *path, struct error *err)
+static bool add_entry(void *context, const char *path, const char *name, struct error *err)
 {
     (void)err;
     if (text_ends_with_nocase(path, ".man") || text_ends_with_nocase(path, ".xml") ||
-        text_ends_with_nocase(path, ".tmf") ||
-        (file_base_name(path)[0] != '.' && file_is_folder(path))) {
+        text_ends_with_nocase(path, ".tmf") || (name[0] != '.' && file_is_folder(path))) {
         *(uint64_t *)context += hash_with(0, path);
     }
     return true;

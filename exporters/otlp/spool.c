@@ -214,10 +214,10 @@ struct otlp_spool *otlp_spool_open(const char *folder, struct error *err)
     return NULL;
 }
 
-static bool note_file(void *context, const char *path, struct error *err)
+static bool note_file(void *context, const char *path, const char *name, struct error *err)
 {
+    (void)path;
     struct listing *listing = context;
-    const char *name = file_base_name(path);
     const char *extension = strrchr(name, '.');
     struct entry entry = {0};
     if (!parse_name(name, &entry)) {

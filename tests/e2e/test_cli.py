@@ -107,6 +107,8 @@ def check_wildcards(program, demo_trace, tmp_path, separator):
 
 def test_wildcards_need_no_shell(etwmeter, demo_trace, tmp_path):
     check_wildcards(etwmeter, demo_trace, tmp_path, "/")
+    shutil.copy(demo_trace, tmp_path / "unpacked\\web.etl")
+    assert etwmeter("summary", "*.etl", cwd=tmp_path).stdout
     assert etwmeter("test", "d??k.yaml", cwd=ROOT / "config/packs").stdout.startswith("ok    disk")
 
 

@@ -133,8 +133,10 @@ def test_format_1_is_read(rig, folder):
 def test_files_of_others_are_left_alone(rig, folder):
     shutil.copytree(FORMAT_1, folder)
     newer = batches(folder, "spans")[0]
-    foreign = [newer.rename(newer.with_suffix(".otlpq2")), folder / "notes.txt"]
-    foreign[1].write_text("mine")
+    foreign = [newer.rename(newer.with_suffix(".otlpq2")), folder / "notes.txt",
+               folder / f"copy\\{newer.name}"]
+    for path in foreign[1:]:
+        path.write_text("mine")
     before = [path.read_bytes() for path in foreign]
     rig.receiver.listen()
     done = drain(rig, folder)

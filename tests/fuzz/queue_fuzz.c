@@ -14,6 +14,7 @@
 #include "exporters/otlp/queue.h"
 #include "exporters/otlp/spans.h"
 #include "fuzz/fuzz.h"
+#include "support/folder.h"
 
 #define FOLDER "queue"
 
@@ -138,12 +139,6 @@ static void write_file(struct head head, const uint8_t *bytes)
     buffer_deinit(&file);
 }
 
-static bool remove_file(void *context, const char *path, struct error *err)
-{
-    (void)context;
-    return file_remove(path, err);
-}
-
 static struct otlp_queue open_queue(void)
 {
     struct otlp_queue queue = {.max_bytes = DISK_BYTES};
@@ -200,7 +195,7 @@ static uint64_t run_queue(struct otlp_queue *queue, bool delivers)
 bool fuzz_one(const uint8_t *data, size_t size)
 {
     struct error err;
-    FUZZ_CHECK(file_make_folder(FOLDER, &err) && file_list_folder(FOLDER, remove_file, NULL, &err));
+    FUZZ_CHECK(file_make_folder(FOLDER, &err) && folder_empty(FOLDER));
     struct cursor input = cursor_over(data, size);
     for (int count = 0; count < MAX_FILES && input.left >= sizeof(struct head); count++) {
         struct head head;

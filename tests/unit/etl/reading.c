@@ -1,5 +1,7 @@
 #include "reading.h"
 
+#include <unistd.h>
+
 #include "base/file.h"
 #include "support/unit.h"
 
@@ -116,11 +118,15 @@ struct buffer load_file(const char *path)
     return content;
 }
 
+/* In place: ext4 writes a file that was emptied to disk when it is closed, and tests save
+ * thousands. */
 void save_file(const char *path, const void *bytes, size_t count)
 {
-    FILE *file = fopen(path, "wb");
+    FILE *file = fopen(path, "r+b");
+    file = file != NULL ? file : fopen(path, "wb");
     assert_non_null(file);
     size_t written = fwrite(bytes, 1, count, file);
+    assert_true(fflush(file) == 0 && ftruncate(fileno(file), (off_t)count) == 0);
     assert_int_equal(fclose(file), 0);
     assert_int_equal(written, count);
 }

@@ -5,6 +5,7 @@
 #include "exporters/gzip.h"
 #include "exporters/otlp/queue.h"
 #include "samples.h"
+#include "support/folder.h"
 #include "support/sweep.h"
 
 #define SPANS OTLP_SIGNAL_SPANS
@@ -12,18 +13,6 @@
 #define FIRST_FILE FOLDER "/0000000000000001-spans-1-21.otlpq1"
 
 enum { BLOCK = 4096 };
-
-static bool remove_file(void *context, const char *path, struct error *err)
-{
-    (void)context;
-    return file_remove(path, err);
-}
-
-static void empty_folder(void)
-{
-    struct error err;
-    assert_true(!file_exists(FOLDER) || file_list_folder(FOLDER, remove_file, NULL, &err));
-}
 
 static struct otlp_queue open_queue(uint64_t blocks)
 {
@@ -78,7 +67,7 @@ static void deliver(struct otlp_queue *queue, size_t items)
 
 static void store_three(void)
 {
-    empty_folder();
+    assert_true(folder_empty(FOLDER));
     struct otlp_queue queue = open_queue(10);
     add(&queue, 1);
     add(&queue, 2);
@@ -135,7 +124,7 @@ static void notices_any_cut_or_changed_byte(void **state)
 static void drops_a_file_that_has_its_checksum_but_does_not_expand(void **state)
 {
     (void)state;
-    empty_folder();
+    assert_true(folder_empty(FOLDER));
     struct otlp_queue queue = open_queue(10);
     struct otlp_batch *batch = make_batch(1);
     assert_non_null(batch);
@@ -156,7 +145,7 @@ static void makes_and_locks_a_deleted_folder_again(void **state)
     store_three();
     struct otlp_queue queue = open_queue(10);
     uv_fs_t request;
-    empty_folder();
+    assert_true(folder_empty(FOLDER));
     assert_int_equal(uv_fs_rmdir(NULL, &request, FOLDER, NULL), 0);
     uv_fs_req_cleanup(&request);
     add(&queue, 8);
@@ -196,7 +185,7 @@ static void waits_for_a_busy_file_but_not_for_ever(void **state)
 static void stores_later_what_the_disk_refused(void **state)
 {
     (void)state;
-    empty_folder();
+    assert_true(folder_empty(FOLDER));
     struct otlp_queue queue = open_queue(10);
     struct error err;
     assert_true(file_write_all(FIRST_FILE, "", 0, &err)); /* It is in the way. */

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "live/live_state.h"
+#include "support/folder.h"
 #include "support/sweep.h"
 #include "support/total.h"
 #include "unit/etw/fake.h"
@@ -158,12 +159,6 @@ static int open_dead_receiver(int *port)
     return receiver;
 }
 
-static bool remove_file(void *context, const char *path, struct error *why)
-{
-    (void)context;
-    return file_remove(path, why);
-}
-
 static void counts_exactly_while_every_thread_is_at_work(void **state)
 {
     (void)state;
@@ -177,7 +172,7 @@ static void counts_exactly_while_every_thread_is_at_work(void **state)
                        "'http://127.0.0.1:%d', interval: 1s}}",
                        i, i + 1, i, port);
     }
-    (void)file_list_folder("captures", remove_file, NULL, &err);
+    assert_true(folder_empty("captures"));
     begin(editions[0]);
     (void)snprintf(scraper.url, sizeof scraper.url, "%s/metrics",
                    exports_origin(live.pipeline.exports));

@@ -295,8 +295,9 @@ static void survives_each_failed_allocation(void **state)
     fixture_sweep(try_to_load);
 }
 
-static bool load_shared_entry(void *context, const char *path, struct error *err)
+static bool load_shared_entry(void *context, const char *path, const char *name, struct error *err)
 {
+    (void)name;
     if (file_is_folder(path)) {
         return file_list_folder(path, load_shared_entry, context, err);
     }
@@ -318,7 +319,7 @@ static void loads_every_reference_manifest(void **state)
     path[strlen(path) - strlen("/SOURCES.md")] = '\0';
     size_t count = 0;
     struct error err;
-    assert_string_equal(load_shared_entry(&count, path, &err) ? "" : err.message, "");
+    assert_string_equal(load_shared_entry(&count, path, NULL, &err) ? "" : err.message, "");
     assert_true(count >= 25);
 }
 

@@ -260,6 +260,36 @@ static bool expand_operands(const struct command *command, struct invocation *in
     return ok;
 }
 
+/* Each file that --trace matches becomes a flag of its own. */
+static bool expand_flags(struct invocation *invocation, struct error *err)
+{
+    struct arena *arena = &invocation->config.arena;
+    struct buffer flags = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < invocation->given_count; i++) {
+        struct given_flag flag = invocation->given[i];
+        if (strcmp(flag.spec->name, "--trace") != 0) {
+            buffer_append(&flags, &flag, sizeof flag);
+            continue;
+        }
+        struct buffer paths = {0};
+        ok = wildcards_expand(flag.value, arena, &paths, err);
+        for (size_t at = 0; ok && at < paths.length; at += sizeof flag.value) {
+            memcpy((void *)&flag.value, paths.data + at, sizeof flag.value);
+            buffer_append(&flags, &flag, sizeof flag);
+        }
+        buffer_deinit(&paths);
+    }
+    struct given_flag *given = (void *)arena_copy(arena, flags.data, flags.length);
+    ok = ok && ((given != NULL && !flags.failed) || error_no_memory(err));
+    if (ok) {
+        invocation->given = given;
+        invocation->given_count = flags.length / sizeof *given;
+    }
+    buffer_deinit(&flags);
+    return ok;
+}
+
 /* The file is read first, wherever its flag stands, so that the other flags override it. */
 static bool build_config(const struct invocation *invocation, bool takes_otlp,
                          struct config *config, struct error *err)
@@ -310,7 +340,7 @@ bool arguments_read(const struct command *command, char *const *args, size_t cou
     /* `run` reads its configuration again, and would warn of the environment twice. */
     bool takes_otlp = (command->flags & FLAG_BIT(FLAG_OTLP)) != 0 && command != &run_command;
     return check_operands(command, invocation, err) && expand_operands(command, invocation, err) &&
-           check_format(command, invocation, err) &&
+           expand_flags(invocation, err) && check_format(command, invocation, err) &&
            (build_config(invocation, takes_otlp, &invocation->config, err) ||
             invocation->findings.is_cut) &&
            check_output(command, invocation, err);

@@ -3,13 +3,13 @@
 #include "aggregate/prometheus_name.h"
 #include "cli/explain_memory.h"
 #include "cli/explain_series.h"
+#include "etw/kernel.h"
 #include "etw/reorder.h"
 #include "flight/flight.h"
 #include "rules/engine.h"
 #include "runtime/self_metrics.h"
 #include "setup/reloader.h"
-
-enum { FLAG_PROFILE = 0x1000000, BUFFERS_PER_CPU = 2 };
+#include "setup/setup_session.h"
 
 const char *const explain_extended_names[4] = {"sid", "session", "process_key", "container"};
 
@@ -24,13 +24,18 @@ static uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* It runs only briefly, but beside the session that it serves. */
+static void plan_config_logger(struct explain_plan *plan)
+{
+    struct session_sizes sizes = session_options_sizes(&(struct session_options){0}, plan->cpus);
+    plan->queue_bytes += SESSION_BRIEF_RING_BYTES + sizeof(struct ring_entry);
+    plan->buffer_bytes += (uint64_t)sizes.buffer_kib * 1024 * sizes.max_buffers;
+}
+
 static void plan_session(struct explain_plan *plan, const struct covered_session *covered)
 {
     const struct config_session *config = &plan->setup->config->sessions[covered->request];
-    struct session_options options = {.buffer_bytes = config->buffer_bytes,
-                                      .min_buffers = (uint32_t)config->min_buffers,
-                                      .max_buffers = (uint32_t)config->max_buffers,
-                                      .flush_ns = config->flush_ns};
+    struct session_options options = setup_session_options(plan->setup->config, covered);
     struct explain_session *session = &plan->sessions[plan->session_count++];
     *session = (struct explain_session){
         .config = config,
@@ -46,9 +51,12 @@ static void plan_session(struct explain_plan *plan, const struct covered_session
     }
     /* Windows raises what is too low. */
     sizes->min_buffers =
-        (uint32_t)larger(sizes->min_buffers, (uint64_t)BUFFERS_PER_CPU * plan->cpus);
+        (uint32_t)larger(sizes->min_buffers, (uint64_t)SESSION_BUFFERS_PER_CPU * plan->cpus);
     sizes->max_buffers = (uint32_t)larger(sizes->max_buffers, sizes->min_buffers);
     plan->buffer_bytes += (uint64_t)sizes->buffer_kib * 1024 * sizes->max_buffers;
+    if (kernel_find_config(&covered->subscription) != NULL) {
+        plan_config_logger(plan);
+    }
 }
 
 static void need(struct explain_plan *plan, bool is_needed, struct explain_right right)
@@ -70,8 +78,8 @@ static void plan_rights(struct explain_plan *plan, const struct explain_session 
         enables |=
             subscription->providers[i].is_enabled && !subscription->providers[i].is_kernel_class;
     }
-    bool profiles =
-        (subscription->kernel_flags & FLAG_PROFILE) != 0 || subscription->kernel_stack_count > 0;
+    bool profiles = (subscription->kernel_flags & KERNEL_FLAG_PROFILE) != 0 ||
+                    subscription->kernel_stack_count > 0;
     need(plan, !is_attached,
          (struct explain_right){"TRACELOG_CREATE_REALTIME", "to start a session", false});
     need(plan, is_attached,
@@ -94,7 +102,7 @@ static void plan_ring(struct explain_plan *plan, size_t ring)
         return;
     }
     uint32_t buffers =
-        (uint32_t)larger(options->min_buffers, (uint64_t)BUFFERS_PER_CPU * plan->cpus);
+        (uint32_t)larger(options->min_buffers, (uint64_t)SESSION_BUFFERS_PER_CPU * plan->cpus);
     plan->rings[ring].name = options->name;
     plan->sessions[plan->session_count++] = (struct explain_session){
         .config = &plan->rings[ring],

@@ -199,7 +199,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     choice_init(&job.choice);
     bool ok = read_flags(&job, err) && read_sources(&job, err) && choose_providers(&job, err) &&
               survey_sources(&job, err) && write_draft(&job, err);
-    bool is_damaged = job.feed.damage_count > 0;
+    bool is_incomplete = job.feed.damage_count > 0 || job.tally.unlisted > 0;
     survey_deinit(&job.survey);
     choice_deinit(&job.choice);
     tally_deinit(&job.tally);
@@ -208,7 +208,7 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     if (!ok) {
         return exit_code_for(err);
     }
-    return is_damaged ? EXIT_CODE_INCOMPLETE : EXIT_CODE_DONE;
+    return is_incomplete ? EXIT_CODE_INCOMPLETE : EXIT_CODE_DONE;
 }
 
 const struct command new_command = {

@@ -104,10 +104,6 @@ static enum exit_code report(const struct invocation *invocation, const struct t
     } else {
         summary_table_write(tally, catalog, &text);
     }
-    if (tally->unlisted > 0) {
-        log_warning("%" PRIu64 " records are only in the total: a summary lists up to %d kinds",
-                    tally->unlisted, TALLY_MAX_ROWS);
-    }
     if (!output_write(invocation->values[FLAG_OUTPUT], &text, err)) {
         return EXIT_CODE_FAILED;
     }

@@ -8,6 +8,8 @@
 #include "exporters/otlp/post.h"
 #include "rules/program.h"
 
+static const struct fault otlp_setup = {
+    CHECK_OTLP, "otlp_setup", "Nothing was sent. Correct what the message names, and try again."};
 static const struct fault otlp_name = {
     CHECK_OTLP, "otlp_name", "Check the host name in 'endpoint', and this host's DNS settings."};
 static const struct fault otlp_proxy = {
@@ -174,7 +176,7 @@ static bool examine_signal(const struct exam *exam, enum otlp_signal signal, boo
     struct error err;
     if (!otlp_post_init(&attempt.post, &exam->setup->otlp.options, signal, &err) ||
         !send_empty(&attempt, &err)) {
-        verdicts_fail(exam->verdicts, &otlp_certificate, "%s", err.message);
+        verdicts_fail(exam->verdicts, &otlp_setup, "%s", err.message);
     } else {
         report(exam, &attempt);
         if (is_new_peer) {

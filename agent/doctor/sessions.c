@@ -6,8 +6,9 @@
 #include "etw/kernel.h"
 #include "etw/ownership.h"
 #include "etw/refusal.h"
+#include "setup/setup_session.h"
 
-enum { FLAG_PROFILE = 0x1000000, FLAG_NO_SYSCONFIG = 0x10000000, NAME_SIZE = 48 };
+enum { NAME_SIZE = 48 };
 
 static const struct fault access_denied = {
     CHECK_RIGHTS, "access_denied",
@@ -51,7 +52,7 @@ static uint32_t start(const char *name, const struct session_options *like, uint
         .clock = ETW_CLOCK_COUNTER,
         .mode = ETW_MODE_REAL_TIME | ETW_MODE_INDEPENDENT |
                 (like->is_system_logger ? ETW_MODE_SYSTEM_LOGGER : 0),
-        .kernel_flags = like->is_system_logger ? FLAG_NO_SYSCONFIG : 0,
+        .kernel_flags = like->is_system_logger ? KERNEL_FLAG_NO_SYSCONFIG : 0,
         .buffer_kib = sizes.buffer_kib,
         .min_buffers = sizes.min_buffers,
         .max_buffers = sizes.max_buffers,
@@ -100,16 +101,8 @@ static bool try_session(const struct exam *exam, const struct session_options *l
 static void examine_absent(const struct exam *exam, const struct covered_session *covered,
                            struct trials *trials)
 {
-    const struct config_session *configured = &exam->setup->config->sessions[covered->request];
-    struct session_options like = {
-        .name = configured->name,
-        .is_system_logger =
-            covered->request == SESSION_KERNEL || ownership_is_legacy_name(configured->name),
-        .buffer_bytes = configured->buffer_bytes,
-        .min_buffers = (uint32_t)configured->min_buffers,
-        .max_buffers = (uint32_t)configured->max_buffers,
-        .flush_ns = configured->flush_ns,
-    };
+    struct session_options like = setup_session_options(exam->setup->config, covered);
+    like.is_system_logger |= ownership_is_legacy_name(like.name);
     struct session_options brief = {.name = "the logger of the hardware configuration",
                                     .is_system_logger = true};
     if (try_session(exam, &like, trials) &&
@@ -175,7 +168,7 @@ static void examine_configured(const struct exam *exam, const struct census *cen
         } else {
             examine_absent(exam, covered, &trials);
         }
-        if ((covered->subscription.kernel_flags & FLAG_PROFILE) != 0) {
+        if ((covered->subscription.kernel_flags & KERNEL_FLAG_PROFILE) != 0) {
             examine_sampling(exam);
         }
     }

@@ -1,5 +1,6 @@
 /* inbox.h: where one ETW session's events arrive. Its consumer's thread filters them and copies
- * them into a ring, and never allocates or logs. It waits only with a backlog in hand. */
+ * them into a ring, and never allocates or logs. On a full ring it waits with a backlog in hand,
+ * and otherwise for up to 500 ms in each second. */
 #ifndef ETW_INBOX_H
 #define ETW_INBOX_H
 

@@ -4,11 +4,7 @@
 #include "etw/refusal.h"
 #include "event/classes.h"
 
-enum {
-    FLAGS_WITH_RUNDOWN = 0x1 | 0x2 | 0x4, /* Processes, threads and images. */
-    FLAG_PROFILE = 0x1000000,
-    FLAG_NO_SYSCONFIG = 0x10000000,
-};
+enum { FLAGS_WITH_RUNDOWN = 0x1 | 0x2 | 0x4 }; /* Processes, threads and images. */
 
 struct provider_subscription *kernel_find_config(const struct session_subscription *wanted)
 {
@@ -23,15 +19,15 @@ struct provider_subscription *kernel_find_config(const struct session_subscripti
 
 static uint32_t wanted_flags(const struct kernel_state *kernel)
 {
-    return kernel->wanted->kernel_flags | (kernel->writes_config ? 0 : FLAG_NO_SYSCONFIG);
+    return kernel->wanted->kernel_flags | (kernel->writes_config ? 0 : KERNEL_FLAG_NO_SYSCONFIG);
 }
 
 /* Leaves out sampling, and says why, if this account may not sample. */
 static uint32_t permitted_flags(const struct kernel_state *kernel, uint32_t *code)
 {
     uint32_t flags = wanted_flags(kernel);
-    *code = (flags & FLAG_PROFILE) != 0 ? etw_enable_profile_privilege() : ETW_OK;
-    return *code == ETW_OK ? flags : flags & ~(uint32_t)FLAG_PROFILE;
+    *code = (flags & KERNEL_FLAG_PROFILE) != 0 ? etw_enable_profile_privilege() : ETW_OK;
+    return *code == ETW_OK ? flags : flags & ~(uint32_t)KERNEL_FLAG_PROFILE;
 }
 
 void kernel_reset(struct kernel_state *kernel)
@@ -158,7 +154,8 @@ void kernel_repeat_rundown(struct kernel_state *kernel)
 bool kernel_class_works(const struct kernel_state *kernel, const struct guid *class_guid)
 {
     uint32_t missing = wanted_flags(kernel) & ~kernel->flags;
-    if (missing != 0 && (missing != FLAG_PROFILE || guid_equal(class_guid, &class_perf_info))) {
+    if (missing != 0 &&
+        (missing != KERNEL_FLAG_PROFILE || guid_equal(class_guid, &class_perf_info))) {
         return false;
     }
     for (size_t i = 0; !kernel->has_stacks && i < kernel->wanted->kernel_stack_count; i++) {

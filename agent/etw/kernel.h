@@ -5,6 +5,8 @@
 #include "etw/api.h"
 #include "etw/backoff.h"
 
+enum { KERNEL_FLAG_PROFILE = 0x1000000, KERNEL_FLAG_NO_SYSCONFIG = 0x10000000 };
+
 struct kernel_state {
     const char *name; /* The session's. */
     const struct session_subscription *wanted;

@@ -48,8 +48,8 @@ int64_t live_source_wall_offset(const struct source *source);
 bool live_source_is_up(const struct source *source, size_t session);
 
 /* Whether the session is up and has the provider, by its index in the subscription, enabled as
- * asked. For an attached session, and a provider that is not to be enabled, whether it is up. Any
- * thread. */
+ * asked. For an attached session, and a provider that is not to be enabled, whether it is up. Only
+ * for the thread that reads the source, since a change replaces what this looks at. */
 bool live_source_provider_works(const struct source *source, size_t session, size_t provider);
 
 /* Moving to other options takes three calls: prepare, then commit or abandon, then conclude. Each

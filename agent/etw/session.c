@@ -14,8 +14,6 @@
 
 enum { ENOUGH_HARMLESS_QUERIES = 3 };
 
-enum { BRIEF_RING_BYTES = 4 * 1024 * 1024 };
-
 static int64_t now_of(const struct session *session)
 {
     return live_clock_now(session->inbox.clock);
@@ -57,7 +55,8 @@ bool session_init(struct session *session, const struct catalog *catalog, struct
         return error_no_memory(err);
     }
     return inbox_init(&session->inbox,
-                      session->is_brief ? BRIEF_RING_BYTES : session->sizes.ring_bytes, err);
+                      session->is_brief ? SESSION_BRIEF_RING_BYTES : session->sizes.ring_bytes,
+                      err);
 }
 
 void session_deinit(struct session *session)
@@ -415,6 +414,32 @@ static void refill_tables(struct session *session)
     }
 }
 
+/* Without a poll the handle may be another session's by now, so nothing is done with it. */
+static void apply_change(struct session *session, struct provider_state *old, size_t old_count,
+                         int64_t now_ns)
+{
+    uint32_t code = poll_run(session, now_ns);
+    note_poll(session, code);
+    if (code == ETW_OK) {
+        for (size_t i = 0; i < old_count; i++) {
+            provider_disable(&old[i], session->handle);
+        }
+        refill_tables(session);
+        maintain_providers(session, now_ns);
+    } else if (code != ETW_NO_SUCH_SESSION) {
+        session->inbox.needs_rundown = true;
+        size_t left = 0;
+        for (size_t i = 0; i < old_count; i++) {
+            left += old[i].is_enabled;
+        }
+        if (left > 0) {
+            log_warning("session '%s': providers that are no longer read stay enabled until it "
+                        "stops, as it could not be queried",
+                        session->options.name);
+        }
+    }
+}
+
 void session_change(struct session *session, const struct session_options *options,
                     struct provider_state *providers)
 {
@@ -433,12 +458,8 @@ void session_change(struct session *session, const struct session_options *optio
         session->is_complete &=
             !providers[0].lacks_rundown &&
             memcmp(&providers[0].wanted->ids, &old[0].wanted->ids, sizeof(struct id_set)) == 0;
-    } else if (session->is_up && poll_run(session, now_ns) == ETW_OK) {
-        for (size_t i = 0; i < old_count; i++) {
-            provider_disable(&old[i], session->handle);
-        }
-        refill_tables(session);
-        maintain_providers(session, now_ns);
+    } else if (session->is_up) {
+        apply_change(session, old, old_count, now_ns);
     }
 }
 

@@ -4,7 +4,6 @@
 
 enum {
     LARGE_HOST_CPUS = 33,
-    BUFFERS_PER_CPU = 2, /* Windows raises any lower minimum to this. */
     BURST_KIB = 32 * 1024,
     RING_BYTES = 16 * 1024 * 1024,
 };
@@ -30,7 +29,7 @@ struct session_sizes session_options_sizes(const struct session_options *options
         .ring_bytes = is_large ? 2 * RING_BYTES : RING_BYTES,
     };
     if (sizes.min_buffers == 0) {
-        sizes.min_buffers = BUFFERS_PER_CPU * cpus;
+        sizes.min_buffers = SESSION_BUFFERS_PER_CPU * cpus;
         if (sizes.max_buffers != 0 && sizes.max_buffers < sizes.min_buffers) {
             sizes.min_buffers = sizes.max_buffers;
         }

@@ -11,6 +11,8 @@ enum {
     SESSION_MAX_NAME_BYTES = 1000,
     SESSION_MIN_BUFFER_BYTES = 4 * 1024,
     SESSION_MAX_BUFFER_BYTES = 16 * 1024 * 1024,
+    SESSION_BUFFERS_PER_CPU = 2,                /* Windows raises any lower minimum to this. */
+    SESSION_BRIEF_RING_BYTES = 4 * 1024 * 1024, /* The queue of a NAME-config logger. */
 };
 
 /* The command that a session belongs to. The numbers are part of its GUID, and never change. */

@@ -1,7 +1,9 @@
 #include "feed/tally.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/map.h"
 #include "base/mem.h"
 #include "schema/decoder.h"
@@ -115,6 +117,10 @@ bool tally_read(struct tally *tally, struct feed *feed, struct catalog *catalog,
         tally->buffers_lost += stats.log_buffers_lost;
     }
     bool ok = feed_check(feed, err) && sort_rows(tally, &rows, err);
+    if (ok && tally->unlisted > 0) {
+        log_warning("%" PRIu64 " records are only in the total: up to %d kinds are told apart",
+                    tally->unlisted, TALLY_MAX_ROWS);
+    }
     map_deinit(&rows);
     return ok;
 }

@@ -38,7 +38,8 @@ struct tally {
     size_t row_count;
 };
 
-/* Reads the feed to its end. Call tally_deinit also after a failure. */
+/* Reads the feed to its end, and warns of unlisted records. Call tally_deinit also after a
+ * failure. */
 bool tally_read(struct tally *tally, struct feed *feed, struct catalog *catalog, struct error *err);
 void tally_deinit(struct tally *tally);
 

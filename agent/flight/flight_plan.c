@@ -10,8 +10,6 @@
 #include "rules/kernel_groups.h"
 #include "schema/event_source.h"
 
-enum { BUFFERS_PER_CPU = 2 };
-
 static void add_ids(struct id_set *to, const struct id_set *from)
 {
     for (size_t i = 0; i < COUNT_OF(to->words); i++) {
@@ -148,7 +146,7 @@ uint64_t flight_plan_capture_bytes(const struct flight_plan *plan, uint32_t cpus
     uint64_t bytes = plan->rings[FLIGHT_KERNEL].subscription != NULL ? FLIGHT_RUNDOWN_MIB * MIB : 0;
     for (size_t i = 0; i < FLIGHT_RING_COUNT; i++) {
         /* Windows raises what is too low, and a file begins with a buffer for its header. */
-        uint64_t least = (uint64_t)BUFFERS_PER_CPU * cpus;
+        uint64_t least = (uint64_t)SESSION_BUFFERS_PER_CPU * cpus;
         uint64_t buffers = plan->rings[i].min_buffers > least ? plan->rings[i].min_buffers : least;
         bytes += plan->rings[i].subscription != NULL ? (buffers + 1) * FLIGHT_BUFFER_BYTES : 0;
     }

@@ -3,23 +3,13 @@
 #include "event/classes.h"
 #include "live/live_state.h"
 #include "runtime/shedding.h"
+#include "setup/setup_session.h"
 
 static struct live_options options_of(const struct setup *setup, const struct coverage *coverage,
                                       struct session_options sessions[COVERAGE_MAX_SESSIONS])
 {
     for (size_t i = 0; i < coverage->session_count; i++) {
-        const struct config_session *session =
-            &setup->config->sessions[coverage->sessions[i].request];
-        sessions[i] = (struct session_options){
-            .name = session->name,
-            .attach = session->is_attached,
-            .is_system_logger = coverage->sessions[i].request == SESSION_KERNEL,
-            .buffer_bytes = session->buffer_bytes,
-            .min_buffers = (uint32_t)session->min_buffers,
-            .max_buffers = (uint32_t)session->max_buffers,
-            .flush_ns = session->flush_ns,
-            .subscription = &coverage->sessions[i].subscription,
-        };
+        sessions[i] = setup_session_options(setup->config, &coverage->sessions[i]);
     }
     return (struct live_options){sessions, coverage->session_count, setup->config->reorder_ns};
 }

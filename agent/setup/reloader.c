@@ -70,10 +70,21 @@ static bool fill_edition(const struct reloader *reloader, struct edition *editio
 static struct edition *load(struct reloader *reloader, struct error *err)
 {
     struct edition *edition = mem_zalloc(sizeof *edition);
-    watch_begin(&reloader->watch);
+    struct watch watch = {0};
+    watch_begin(&watch);
     bool ok = edition != NULL ? fill_edition(reloader, edition, err) : error_no_memory(err);
-    bool is_watched = watch_end(&reloader->watch);
-    if (ok && (is_watched || error_no_memory(err))) {
+    bool is_watched = watch_end(&watch);
+    ok = ok && (is_watched || error_no_memory(err));
+    /* A load that memory cut short may have seen few of the files, or none. */
+    bool is_cut = !ok && (!is_watched || err->kind == ERROR_KIND_MEMORY);
+    if (is_cut && watch.paths.count < reloader->watch.paths.count) {
+        watch_deinit(&watch);
+        watch_settle(&reloader->watch);
+    } else {
+        watch_deinit(&reloader->watch);
+        reloader->watch = watch;
+    }
+    if (ok) {
         return edition;
     }
     destroy_edition(edition);

@@ -6,7 +6,8 @@
 #include "exporters/prometheus/server.h"
 
 /* `options` starts zeroed, and borrows `config`. Its `listen` stays NULL if there is no exporter,
- * and the callbacks are left to the caller. With `is_default` there is one in any case. */
+ * and callbacks other than `write_page` are left to the caller. With `is_default` there is an
+ * exporter in any case. */
 bool setup_prometheus_init(struct prometheus_options *options, const struct config *config,
                            bool is_default, struct error *err);
 

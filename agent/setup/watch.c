@@ -81,6 +81,14 @@ uint64_t watch_poll(struct watch *watch)
     return changes;
 }
 
+void watch_settle(struct watch *watch)
+{
+    for (struct watched *watched = map_oldest(&watch->paths); watched != NULL;
+         watched = map_newer(watched)) {
+        watched->noted_state = watched->state;
+    }
+}
+
 void watch_deinit(struct watch *watch)
 {
     map_deinit(&watch->paths);

@@ -24,6 +24,9 @@ bool watch_end(const struct watch *watch);
 /* 0 while all is as it was noted. Otherwise a number that stays while nothing changes further. */
 uint64_t watch_poll(struct watch *watch);
 
+/* Takes what the last poll found as the state to compare with. */
+void watch_settle(struct watch *watch);
+
 void watch_deinit(struct watch *watch);
 
 #endif

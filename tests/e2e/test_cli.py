@@ -100,6 +100,8 @@ def check_wildcards(program, demo_trace, tmp_path, separator):
     for pattern, cwd in ("?.etl", folder), (f"{folder.name}{separator}*.etl", tmp_path):
         page = replay(program, pattern, "--pack", "disk", cwd=cwd)
         assert set(page.by("session", "etwmeter_session_up")) == {"a.etl", "B.ETL"}
+    assert (program("providers", "--trace", "?.etl", cwd=folder).stdout ==
+            program("providers", "--trace", "a.etl", "--trace", "B.ETL", cwd=folder).stdout)
     assert "*.zip: no file matches" in program("dump", "*.zip", expect=1, cwd=folder).stderr
     refusal = program("summary", "*.txt", "-o", "a.etl.txt", expect=2, cwd=folder).stderr
     assert "is an input" in refusal

@@ -162,6 +162,14 @@ metrics: [{counter: a, from: h/1|10-12, labels: {s: $sid}}, {counter: b, from: k
                                    "TRACELOG_ACCESS_KERNEL_LOGGER", "SeSystemProfilePrivilege"}
 
 
+def test_the_logger_of_the_hardware_configuration_is_counted(explain):
+    pack = "pack: p\nproviders: {k: kernel/%s}\nmetrics: [{counter: a, from: k/10}]"
+    without, with_it = (explain("--cpus", "8", pack=pack % name)["memory"]
+                        for name in ("DiskIo", "SystemConfig"))
+    assert with_it["buffer_bytes"] - without["buffer_bytes"] == 16 * 128 * 1024 + 32 * MIB
+    assert (with_it["queue_bytes"] - without["queue_bytes"]) // MIB == 4
+
+
 def test_the_cpu_limit(explain):
     assert explain(config="limits: {cpu: 0.5}")["cpu_limit"] == 0.5
     assert explain(config="limits: {cpu: 0}")["cpu_limit"] is None

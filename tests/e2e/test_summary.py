@@ -7,6 +7,9 @@ from datetime import datetime
 
 import pytest
 
+from etwsim_events import Event
+from made_trace import write_trace
+
 RECORDING = ["multi-imageid", "multi-injected", "multi-kernel", "multi-user"]
 
 
@@ -136,3 +139,12 @@ def test_with_all_manifests_only_what_the_manual_names_is_undecoded(etwmeter, tr
         "kernel/SysConfigEx": 81, "a7975c8f": 70, "kernel/ImageID": 43, "2818ef08": 13,
         "kernel/SystemConfig": 8, "kernel/EventTrace": 4, "9e5f9046": 3, "6f669bfa": 2,
     }
+
+
+def test_too_many_kinds_are_reported(etwmeter, tmp_path):
+    blank = Event(*[0] * len(Event._fields))._replace(
+        provider=bytes([1] * 16), activity=bytes(16), extended=[], payload=b"")
+    kinds = (blank._replace(id=n % 65536, version=n // 65536) for n in range(65540))
+    path = write_trace(tmp_path / "kinds.etl", kinds)
+    for command in ["summary"], ["providers", "--trace"]:
+        assert "records are only in the total" in etwmeter(*command, path, expect=3).stderr

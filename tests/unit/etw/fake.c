@@ -122,6 +122,9 @@ uint32_t etw_control(const char *name, enum etw_control control, struct etw_sess
     if (found == NULL) {
         return unlock_with(ETW_NO_SUCH_SESSION);
     }
+    if (control == ETW_QUERY && fake.query_result != ETW_OK) {
+        return unlock_with(fake.query_result);
+    }
     if (control == ETW_UPDATE) {
         note_call('U');
         fake.updated_flags[0] = fake.updated_flags[1];

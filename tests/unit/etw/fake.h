@@ -34,6 +34,7 @@ extern struct fake {
     uint32_t start_result;
     uint32_t consume_result;
     uint32_t enable_result;
+    uint32_t query_result;
     uint32_t refused_properties;
     bool refuses_stack_filter;
     bool lacks_privilege;

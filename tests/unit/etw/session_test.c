@@ -323,6 +323,28 @@ static void says_what_is_missing(void **state)
     assert_null(fake_find("ours"));
 }
 
+static void makes_up_the_rundown_of_a_change_that_failed(void **state)
+{
+    (void)state;
+    prepare("ours");
+    assert_true(begin());
+    struct catalog *catalog = catalog_create(&err);
+    struct provider_state *old = session.providers;
+    struct session_options options = session.options;
+    struct provider_state *next = session_prepare_providers(&options, catalog);
+    catalog_destroy(catalog);
+    next->lacks_rundown = true;
+    memset(fake.calls, 0, sizeof fake.calls);
+    fake.query_result = ETW_ACCESS_DENIED;
+    session_change(&session, &options, next);
+    mem_free(old);
+    assert_string_equal(fake.calls, "");
+    fake.query_result = ETW_OK;
+    pass_seconds(61);
+    assert_string_equal(fake.calls, "C");
+    end();
+}
+
 static const struct size_case {
     const char *name;
     struct session_options options;
@@ -361,6 +383,7 @@ int main(void)
         UNIT_TEST(samples_once_it_has_the_privilege),
         UNIT_TEST(sets_stacks_and_repeats_the_kernel_rundown),
         UNIT_TEST(runs_a_brief_logger_once),
+        UNIT_TEST(makes_up_the_rundown_of_a_change_that_failed),
         UNIT_TEST(says_what_is_missing),
         UNIT_ROWS(sizes_buffers, size_cases),
     };

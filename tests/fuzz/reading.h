@@ -2,8 +2,8 @@
 #ifndef FUZZ_READING_H
 #define FUZZ_READING_H
 
-#include "schema/catalog.h"
 #include "etl/etl_source.h"
+#include "schema/catalog.h"
 
 struct reading {
     uint64_t events; /* With those that a sieve stopped. */

@@ -46,12 +46,12 @@ static void put_header(struct buffer *out, const struct member *m, bool is_centr
     size_t packed = has_sums ? m->packed_bytes : 0;
     size_t unpacked = has_sums ? m->unpacked_bytes : 0;
     size_t wide_bytes = is_central ? 24 : 16;
-    put(out, PAYLOAD(PUT_BYTES(is_central ? "PK\1\2\55\0" : "PK\3\4", is_central ? 6 : 4),
-                     PUT_U16(45), PUT_U16(m->options.is_streamed ? 8 : 0),
-                     PUT_U16(m->options.is_stored ? 0 : 8), PUT_ZEROS(4),
-                     PUT_U32(has_sums ? m->crc : 0), PUT_U32(is_wide ? UINT32_MAX : packed),
-                     PUT_U32(is_wide ? UINT32_MAX : unpacked), PUT_U16(strlen(m->name)),
-                     PUT_U16(is_wide ? 4 + wide_bytes : 0)));
+    put(out,
+        PAYLOAD(PUT_BYTES(is_central ? "PK\1\2\55\0" : "PK\3\4", is_central ? 6 : 4), PUT_U16(45),
+                PUT_U16(m->options.is_streamed ? 8 : 0), PUT_U16(m->options.is_stored ? 0 : 8),
+                PUT_ZEROS(4), PUT_U32(has_sums ? m->crc : 0),
+                PUT_U32(is_wide ? UINT32_MAX : packed), PUT_U32(is_wide ? UINT32_MAX : unpacked),
+                PUT_U16(strlen(m->name)), PUT_U16(is_wide ? 4 + wide_bytes : 0)));
     if (is_central) {
         put(out, PAYLOAD(PUT_ZEROS(10), PUT_U32(is_wide ? UINT32_MAX : m->offset)));
     }
@@ -85,9 +85,12 @@ void archive_append_zip(struct buffer *out, const struct buffer *content,
     struct buffer directory = {0};
     append_deflated(&deflated, content, -MAX_WBITS);
     const struct buffer *packed = options.is_stored ? content : &deflated;
-    struct member member = {options, "a.etl",
+    struct member member = {options,
+                            "a.etl",
                             crc32(0, (const Bytef *)content->data, (uInt)content->length),
-                            packed->length, content->length, 0};
+                            packed->length,
+                            content->length,
+                            0};
     size_t size_bytes = options.is_wide ? 8 : 4;
     for (unsigned i = 0; i <= options.copies; i++, member.name[0]++) {
         member.offset = out->length;

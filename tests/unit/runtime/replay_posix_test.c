@@ -26,7 +26,7 @@ static void write_inputs(void)
     static const struct guid http = GUID_INIT(0xdd5ef90a, 0x6398, 0x47a4, 0xad34, 0x4dcecdef795f);
     struct trace_writer *writer = trace_writer_open(
         "t.etl", &(struct trace_options){.buffer_size = 4096, .compressed = true});
-    for (uint16_t i = 1; i <= REQUESTS; i++) {
+    for (uint16_t i = 1; i <= (uint16_t)REQUESTS; i++) {
         struct trace_record record = {.provider = &http,
                                       .id = 1,
                                       .at_ns = i * NS_PER_SECOND,

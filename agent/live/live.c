@@ -5,8 +5,6 @@
 #include "runtime/shedding.h"
 #include "service/host.h"
 
-enum { EVENTS_PER_TURN = 4096 };
-
 #define HEALTH_INTERVAL_NS (100 * NS_PER_MS)
 
 _Static_assert((int)COVERAGE_MAX_SESSIONS <= (int)LIVE_MAX_SESSIONS, "every session can be opened");
@@ -38,7 +36,9 @@ enum source_step live_handle_turn(struct live *live, struct error *err)
 {
     struct pipeline *pipeline = &live->pipeline;
     struct source *source = live->source;
-    for (size_t count = 1; count <= EVENTS_PER_TURN; count++) {
+    int64_t began_ns = pipeline_elapsed_ns(pipeline);
+    size_t count = 0;
+    do {
         const struct event *event = NULL;
         enum source_step step =
             pipeline->stacks == NULL
@@ -52,7 +52,7 @@ enum source_step live_handle_turn(struct live *live, struct error *err)
         } else {
             return step;
         }
-    }
+    } while (!pipeline_turn_is_over(pipeline, began_ns, ++count));
     return SOURCE_STEP_EVENT;
 }
 

@@ -67,6 +67,16 @@ static inline bool pipeline_is_stopping(const struct pipeline *pipeline)
     return pipeline->status.stop_requests > 0;
 }
 
+/* Whether a turn that began at pipeline_elapsed_ns `began_ns` must end after `count` events. Time
+ * counts too, so that costly events hold up no scrape, stop or shedding. */
+static inline bool pipeline_turn_is_over(const struct pipeline *pipeline, int64_t began_ns,
+                                         size_t count)
+{
+    enum { MAX_EVENTS = 4096, EVENTS_PER_READING = 32, MAX_MS = 50 };
+    return count % EVENTS_PER_READING == 0 &&
+           (count == MAX_EVENTS || pipeline_elapsed_ns(pipeline) - began_ns > MAX_MS * NS_PER_MS);
+}
+
 /* Answers a scraper, and sends what is due. Only for a file does it ever wait. */
 void pipeline_take_turn(struct pipeline *pipeline);
 

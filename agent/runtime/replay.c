@@ -77,7 +77,9 @@ static const struct event *handle_turn(struct replay *replay, const struct event
     struct pipeline *pipeline = &replay->pipeline;
     const struct event_clock *clock = event->clock;
     int64_t stamp = event->stamp;
-    for (size_t count = 0; event != NULL && count < FEED_EVENTS_PER_TURN; count++) {
+    int64_t began_ns = pipeline_elapsed_ns(pipeline);
+    size_t count = 0;
+    do {
         if (pipeline->options.is_paced && !keep_pace(replay, event_time(event))) {
             return event;
         }
@@ -88,7 +90,7 @@ static const struct event *handle_turn(struct replay *replay, const struct event
         }
         engine_handle(pipeline->engine, event);
         event = feed_next(&replay->feed);
-    }
+    } while (event != NULL && !pipeline_turn_is_over(pipeline, began_ns, ++count));
     pipeline->now_ns = event_clock_time(clock, stamp);
     return event;
 }

@@ -299,6 +299,30 @@ static void a_full_disk_refuses_the_capture_and_costs_no_event(void **state)
     end();
 }
 
+static int slow_steps;
+
+static enum source_step step_slowly(struct source *source, const struct event **event,
+                                    struct error *why)
+{
+    (void)source, (void)event, (void)why;
+    uv_sleep(2);
+    slow_steps++;
+    return SOURCE_STEP_GAP;
+}
+
+/* A slower machine can only end the turn sooner. */
+static void a_turn_of_costly_steps_ends_early(void **state)
+{
+    (void)state;
+    begin("");
+    struct source sound = *live.source;
+    live.source->next = step_slowly;
+    assert_int_equal(live_handle_turn(&live, &err), SOURCE_STEP_EVENT);
+    assert_in_range(slow_steps, 1, 64);
+    live.source->next = sound.next;
+    end();
+}
+
 int main(void)
 {
     const struct unit_test tests[] = {
@@ -306,6 +330,7 @@ int main(void)
         UNIT_TEST(a_reload_restores_a_shed_pack_unless_it_is_refused),
         UNIT_TEST(a_reload_without_memory_changes_nothing),
         UNIT_TEST(a_full_disk_refuses_the_capture_and_costs_no_event),
+        UNIT_TEST(a_turn_of_costly_steps_ends_early),
     };
     return UNIT_RUN(tests);
 }

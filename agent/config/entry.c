@@ -13,10 +13,23 @@ bool entry_read_path(struct arena *arena, const struct node *node, const char **
     return *path != NULL || error_no_memory(err);
 }
 
+/* A path that leads nowhere may hold a secret, which only a message at its node can hide. */
 bool entry_check_exists(const struct node *node, const char *path, struct error *err)
 {
-    return node == NULL || file_exists(path) ||
-           node_fail(node, err, "%s: no such file or folder", path);
+    if (node == NULL) {
+        return true;
+    }
+    if (!file_exists(path)) {
+        return node_fail(node, err, "%s: no such file or folder", path);
+    }
+    if (file_stamp(path) != 0) {
+        return true;
+    }
+    struct file file;
+    struct error cause;
+    bool ok = file_open_read(&file, path, &cause);
+    file_close(&file);
+    return ok || node_fail(node, err, "%.400s: %s", path, cause.message);
 }
 
 bool entry_has_room(const struct node *node, size_t count, size_t max, struct error *err)

@@ -14,7 +14,7 @@ from exposition import Page
 from fleet_rig import serving_port
 from live_agent import APP, counting, write_config
 from made_trace import BUFFER_BYTES, write_trace
-from processes import Program
+from processes import Program, wait_until
 from made_archives import claiming_a_terabyte, overlapping, sharing_a_header, zipped
 
 MIB = 1 << 20
@@ -162,11 +162,15 @@ def test_series(capped, tmp_path):
     assert page.sum("etwmeter_series_overflows_total") == FLOOD - 1000
 
 
+def count_dropped(port):
+    page = Page(http_get(port, "/metrics")[1])
+    dropped = page.by("reason", "etwmeter_http_connections_dropped_total")
+    return dropped.get("displaced", 0) + dropped.get("timeout", 0)
+
+
 def test_connections(capped, made):
     port = serving_port(capped.start("replay", made(), "--listen", "127.0.0.1:0"))
     with contextlib.ExitStack() as stack:
         for _ in range(500):
             stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=60))
-        page = Page(http_get(port, "/metrics")[1])
-    dropped = page.by("reason", "etwmeter_http_connections_dropped_total")
-    assert dropped.get("displaced", 0) + dropped.get("timeout", 0) >= 501 - 64
+        wait_until(lambda: count_dropped(port) >= 501 - 64, "all but 64 to be dropped")

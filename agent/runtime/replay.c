@@ -75,8 +75,8 @@ static bool keep_pace(struct replay *replay, int64_t event_ns)
 static const struct event *handle_turn(struct replay *replay, const struct event *event)
 {
     struct pipeline *pipeline = &replay->pipeline;
-    const struct event_clock *clock = event->clock;
-    int64_t stamp = event->stamp;
+    const struct event_clock *clock = NULL;
+    int64_t stamp = 0;
     int64_t began_ns = pipeline_elapsed_ns(pipeline);
     size_t count = 0;
     do {

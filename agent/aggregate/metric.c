@@ -242,13 +242,7 @@ NOT_INLINED static bool append_label(struct metric *metric, size_t index, struct
 }
 
 bool metric_record(struct metric *metric, const struct value *labels, struct value amount,
-                   int64_t now_ns)
-{
-    return metric_record_span(metric, labels, amount, now_ns, NULL);
-}
-
-bool metric_record_span(struct metric *metric, const struct value *labels, struct value amount,
-                        int64_t now_ns, const struct span_record *span)
+                   int64_t now_ns, const struct span_record *span)
 {
     const struct metric_options *options = &metric->options;
     double number = value_to_double(amount);

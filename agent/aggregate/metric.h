@@ -66,13 +66,10 @@ void metric_destroy(struct metric *metric);
 void metric_inherit(struct metric *metric, struct metric *old);
 
 /* Takes an INT, FLOAT or DUR, and label_count labels. Returns false for any
- * other amount, for NaN and infinity, and for a negative one in a counter or histogram. */
+ * other amount, for NaN and infinity, and for a negative one in a counter or histogram. `span` is
+ * the exported span that is measured, and may become an exemplar, or NULL. */
 bool metric_record(struct metric *metric, const struct value *labels, struct value amount,
-                   int64_t now_ns);
-
-/* The same for a measurement of an exported span, which may become an exemplar. Accepts NULL. */
-bool metric_record_span(struct metric *metric, const struct value *labels, struct value amount,
-                        int64_t now_ns, const struct span_record *span);
+                   int64_t now_ns, const struct span_record *span);
 
 /* A level is measured in two rounds over the same items: after reset, each is weighed for top-K;
  * after rank, each is recorded. Series that get nothing stand at zero. */

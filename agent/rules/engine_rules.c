@@ -52,8 +52,7 @@ void engine_measure(struct engine *engine, struct eval *eval, const struct rule 
     eval_fills(eval, rule, labels);
     if (only_weigh) {
         metric_weigh_level(metric, labels, amount);
-    } else if (!metric_record_span(metric, labels, amount, eval->subject.now_ns,
-                                   engine->exported)) {
+    } else if (!metric_record(metric, labels, amount, eval->subject.now_ns, engine->exported)) {
         engine_skip(engine, rule, SKIP_INVALID_VALUE);
     }
 }

@@ -69,7 +69,7 @@ static void fill(struct metric *metric, const struct shape *shape, uint64_t *ran
         struct span_record span = {.end_unix_ns = timestamp_now()};
         memcpy(span.trace_id, (uint64_t[]){*random, *random * 31}, sizeof span.trace_id);
         memcpy(span.span_id, (uint64_t[]){*random * 37}, sizeof span.span_id);
-        require(metric_record_span(metric, labels, value_dur(ns), span.end_unix_ns, &span),
+        require(metric_record(metric, labels, value_dur(ns), span.end_unix_ns, &span),
                 "a measurement was refused");
     }
 }

@@ -42,7 +42,7 @@ static void rig_deinit(struct rig *rig)
 static void record(struct rig *rig, uint64_t key, uint64_t amount, int64_t now_ns)
 {
     struct value label = value_uint(key);
-    assert_true(metric_record(rig->metric, &label, value_uint(amount), now_ns));
+    assert_true(metric_record(rig->metric, &label, value_uint(amount), now_ns, NULL));
 }
 
 static struct snapshot *collect(const struct rig *rig, int64_t now_ns)

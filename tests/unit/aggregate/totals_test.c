@@ -90,7 +90,7 @@ static void measure(struct world *world)
     amount >>= 41 + random_below(&world->seed, 23);
     const struct value labels[] = {value_uint(name), value_uint(code)};
     mem_fail_at(random_below(&world->seed, 50) == 0, random_below(&world->seed, 2) == 0);
-    assert_true(metric_record(world->metric, labels, value_uint(amount), world->now_ns));
+    assert_true(metric_record(world->metric, labels, value_uint(amount), world->now_ns, NULL));
     mem_fail_at(0, false);
     bool has_buckets = world->options.info.type != METRIC_COUNTER;
     add_total(&world->given.cells[name][code],

@@ -206,8 +206,7 @@ def test_the_manual_s_example(etwmeter, tmp_path):
 
     (tmp_path / "billing.yaml").write_text(blocks("testing.md")[0])
     shown = etwmeter("explain", "--pack", "billing.yaml", "--cpus", "8", cwd=tmp_path).stdout
-    own = re.compile(r"[\d,]+, of which \d+")  # It grows with each new self-metric.
-    assert own.sub("", shown) == own.sub("", blocks("explain.md")[0])
+    assert shown == blocks("explain.md")[0]
 
 
 @pytest.mark.parametrize("cpus", ["0", "4097", "many"])

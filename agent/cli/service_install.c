@@ -1,10 +1,12 @@
 #include "cli/service_install.h"
 
 #include <string.h>
+#include <uv.h>
 
 #include "base/file.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "config/packs.h"
 #include "live/service.h"
 #include "service/manager.h"
 #include "setup/setup.h"
@@ -22,8 +24,18 @@ static void write_value(struct buffer *out, const char *text, size_t length)
     buffer_append_text(out, "\"\r\n");
 }
 
+/* The service would look for a relative path beside its configuration. */
+static void write_pack_file(struct buffer *out, const char *path)
+{
+    uv_fs_t request;
+    const char *full = uv_fs_realpath(NULL, &request, path, NULL) == 0 ? request.ptr : path;
+    buffer_append_text(out, "  - ");
+    write_value(out, full, strlen(full));
+    uv_fs_req_cleanup(&request);
+}
+
 /* An installer's property holds several names. */
-static void write_packs(struct buffer *out, const char *names)
+static void write_pack_names(struct buffer *out, const char *names)
 {
     static const char separators[] = ",; ";
     for (names += strspn(names, separators); *names != '\0'; names += strspn(names, separators)) {
@@ -38,7 +50,7 @@ static void write_config(struct buffer *out, const struct invocation *invocation
 {
     const char *listen = invocation->values[FLAG_LISTEN];
     const char *otlp = invocation->values[FLAG_OTLP];
-    const char *names = NULL;
+    const char *pack = NULL;
     buffer_append_text(
         out, "# The settings of the etwmeter service. Upgrades leave this file alone.\r\n"
              "# 'etwmeter service reload' applies an edit, or says what is wrong.\r\n\r\n");
@@ -46,8 +58,12 @@ static void write_config(struct buffer *out, const struct invocation *invocation
                                 ? "packs:\r\n"
                                 : "# With no packs named, the always-on ones run.\r\n"
                                   "# packs: [process, disk, httpsys, dotnet]\r\n");
-    for (size_t i = 0; (names = invocation_value(invocation, "--pack", i)) != NULL; i++) {
-        write_packs(out, names);
+    for (size_t i = 0; (pack = invocation_value(invocation, "--pack", i)) != NULL; i++) {
+        if (packs_is_path(pack)) {
+            write_pack_file(out, pack);
+        } else {
+            write_pack_names(out, pack);
+        }
     }
     buffer_append_text(out, "\r\nexporters:\r\n  prometheus:\r\n    listen: ");
     listen = listen != NULL ? listen : CONFIG_DEFAULT_LISTEN;

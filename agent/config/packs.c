@@ -4,6 +4,11 @@
 
 #include "config/sessions.h"
 
+bool packs_is_path(const char *text)
+{
+    return strpbrk(text, "./\\") != NULL;
+}
+
 bool packs_add(struct config *config, const struct node *entry, struct error *err)
 {
     static const char *const keys[] = {"pack",        "file",    "params", "session",
@@ -12,7 +17,7 @@ bool packs_add(struct config *config, const struct node *entry, struct error *er
         return false;
     }
     struct pack_request *pack = &config->packs[config->pack_count++];
-    const struct node *file = strpbrk(entry->text, "./\\") != NULL ? entry : NULL;
+    const struct node *file = packs_is_path(entry->text) ? entry : NULL;
     pack->name = entry;
     if (entry->kind == NODE_MAP) {
         if (!findings_check_map(config->findings, entry, keys, err)) {

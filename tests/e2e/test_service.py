@@ -126,6 +126,14 @@ def test_wrong_flag_installs_nothing(machine, flags, cause):
     assert registry(SERVICE_KEY) is None
 
 
+def test_install_takes_a_pack_file_from_another_folder(machine):
+    pack = machine.exe.parent / "my pack, 2.yaml"
+    pack.write_text(json.dumps({"pack": "mine", **counting_app()}))
+    machine.service("install", "--pack", pack.name, *LISTEN, cwd=pack.parent)
+    machine.service("start")
+    machine.wait_for("etwmeter_pack_up", 1, pack="mine")
+
+
 def test_second_install_keeps_files_and_settings(machine):
     machine.service("install", "--pack", "process, disk", "--otlp", "http://127.0.0.1:1/${a}")
     before = machine.config.read_bytes()

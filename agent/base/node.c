@@ -260,13 +260,44 @@ bool node_read_uint(const struct node *node, uint64_t min, uint64_t max, uint64_
         return true;
     }
     if (!quantity_parse(node->text, &value) || value.type != VALUE_INT) {
-        return expected(node, "a whole number (sizes take KiB, MiB or GiB)", err);
+        return expected(node, "a whole number", err);
     }
     if (value.negative || value.u < min || value.u > max) {
         return node_fail(node, err, "%s is outside the range of %" PRIu64 " to %" PRIu64,
                          node->text, min, max);
     }
     *number = value.u;
+    return true;
+}
+
+/* Divides a size down to the largest unit that it is a multiple of, and returns that. */
+static const char *take_unit(uint64_t *size)
+{
+    static const char *const units[] = {" bytes", "KiB", "MiB", "GiB"};
+    size_t unit = 0;
+    for (; unit + 1 < COUNT_OF(units) && *size > 0 && *size % KIB == 0; unit++) {
+        *size /= KIB;
+    }
+    return units[unit];
+}
+
+bool node_read_size(const struct node *node, uint64_t min, uint64_t max, uint64_t *bytes,
+                    struct error *err)
+{
+    struct value value;
+    if (node == NULL) {
+        return true;
+    }
+    if (!quantity_parse(node->text, &value) || value.type != VALUE_INT) {
+        return expected(node, "a size in bytes, KiB, MiB or GiB", err);
+    }
+    if (value.negative || value.u < min || value.u > max) {
+        const char *min_unit = take_unit(&min);
+        const char *max_unit = take_unit(&max);
+        return node_fail(node, err, "%s is outside the range of %" PRIu64 "%s to %" PRIu64 "%s",
+                         node->text, min, min_unit, max, max_unit);
+    }
+    *bytes = value.u;
     return true;
 }
 

@@ -65,8 +65,9 @@ const struct node *node_list_item(const struct node *node, size_t index);
 bool node_read_text(const struct node *node, const char **text, struct error *err);
 bool node_read_bool(const struct node *node, bool *truth, struct error *err);
 
-/* A whole number, or a size such as 4KiB. */
 bool node_read_uint(const struct node *node, uint64_t min, uint64_t max, uint64_t *number,
+                    struct error *err);
+bool node_read_size(const struct node *node, uint64_t min, uint64_t max, uint64_t *bytes,
                     struct error *err);
 bool node_read_duration(const struct node *node, int64_t min_ns, int64_t max_ns, int64_t *ns,
                         struct error *err);

@@ -106,8 +106,8 @@ bool capture_read_max_size(const struct invocation *invocation, uint32_t *mib, s
     struct node size = {.file = "--max-size",
                         .text = invocation_value(invocation, "--max-size", 0)};
     uint64_t bytes = *mib * MIB;
-    if (size.text != NULL && !node_read_uint(&size, MIB, MIB * MIB, &bytes, err)) {
-        return error_append(err, " (a size from 1MiB to 1024GiB)");
+    if (size.text != NULL && !node_read_size(&size, MIB, MIB * MIB, &bytes, err)) {
+        return false;
     }
     *mib = (uint32_t)(bytes / MIB);
     return true;

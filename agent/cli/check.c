@@ -80,7 +80,9 @@ static enum exit_code run(const struct invocation *invocation, struct error *err
     struct findings *findings = invocation->config.findings;
     struct setup setup;
     bool is_done =
-        findings_keep(findings, setup_init(&setup, &invocation->config, SETUP_FOR_CHECK, err), err);
+        findings_keep(findings, setup_init(&setup, &invocation->config, SETUP_FOR_CHECK, err),
+                      err) &&
+        setup_check_outputs(&invocation->config, err);
     bool ok = print_findings(findings, err) && (is_done || findings->is_cut) &&
               check_count(findings, err) && print_summary(&setup, err);
     setup_deinit(&setup);

@@ -30,8 +30,10 @@ void config_deinit(struct config *config)
 static bool add_path(struct config *config, const struct node *entry, const char **paths,
                      size_t *count, struct error *err)
 {
-    bool ok = entry_has_room(entry, *count, CONFIG_MAX_MANIFESTS, err) &&
-              entry_read_path(&config->arena, entry, &paths[*count], err) &&
+    if (!entry_has_room(entry, *count, CONFIG_MAX_MANIFESTS, err)) {
+        return error_append(err, "; name their folder instead");
+    }
+    bool ok = entry_read_path(&config->arena, entry, &paths[*count], err) &&
               entry_check_exists(entry, paths[*count], err);
     *count += ok;
     return ok;
@@ -109,7 +111,7 @@ static bool read_limits(struct config *config, const struct node *limits, struct
                                             &config->reorder_ns, err),
                          err) &&
            findings_keep(findings,
-                         node_read_uint(node_get(limits, "memory"), 16 * MIB, MIB * MIB,
+                         node_read_size(node_get(limits, "memory"), 16 * MIB, MIB * MIB,
                                         &config->memory_bytes, err),
                          err) &&
            node_read_uint(node_get(limits, "series"), 1, 10000000, &config->series_limit, err);

@@ -14,12 +14,13 @@ bool config_log_file_read(struct config *config, const struct node *node, struct
     if (!findings_check_map(findings, node, keys, err)) {
         return false;
     }
-    const struct node *path = node_require(node, "path", err);
+    file->place = node_require(node, "path", err);
     return findings_keep(findings,
-                         path != NULL && entry_read_path(&config->arena, path, &file->path, err),
+                         file->place != NULL &&
+                             entry_read_path(&config->arena, file->place, &file->path, err),
                          err) &&
            findings_keep(findings,
-                         node_read_uint(node_get(node, "max_size"), MIN_BYTES, MIB * MIB,
+                         node_read_size(node_get(node, "max_size"), MIN_BYTES, MIB * MIB,
                                         &file->max_bytes, err),
                          err) &&
            node_read_uint(node_get(node, "keep"), 1, MAX_KEPT, &file->keep, err);

@@ -5,7 +5,8 @@
 #include "config/entry.h"
 
 struct config_log_file {
-    const char *path; /* NULL if there is no exporter. */
+    const char *path;         /* NULL if there is no exporter. */
+    const struct node *place; /* Of the path. */
     uint64_t max_bytes;
     uint64_t keep;
 };

@@ -55,7 +55,7 @@ static bool read_duration(struct config *config, const char *key, int64_t min_ns
 static bool read_size(struct config *config, const char *key, uint64_t min, uint64_t max,
                       uint64_t *bytes, struct error *err)
 {
-    bool ok = node_read_uint(node_get(config->otlp.place, key), min, max, bytes, err);
+    bool ok = node_read_size(node_get(config->otlp.place, key), min, max, bytes, err);
     return findings_keep(config->findings, ok, err);
 }
 

@@ -10,7 +10,7 @@ static bool read_limits(struct config_recorder *recorder, const struct node *nod
                         struct findings *findings, struct error *err)
 {
     return findings_keep(findings,
-                         node_read_uint(node_get(node, "ring_size"), MIB, 1024 * MIB,
+                         node_read_size(node_get(node, "ring_size"), MIB, 1024 * MIB,
                                         &recorder->ring_bytes, err),
                          err) &&
            findings_keep(findings,
@@ -21,7 +21,7 @@ static bool read_limits(struct config_recorder *recorder, const struct node *nod
            findings_keep(findings,
                          node_read_uint(node_get(node, "keep"), 1, MAX_KEPT, &recorder->keep, err),
                          err) &&
-           node_read_uint(node_get(node, "max_disk"), MIB, MIB * MIB, &recorder->max_disk_bytes,
+           node_read_size(node_get(node, "max_disk"), MIB, MIB * MIB, &recorder->max_disk_bytes,
                           err);
 }
 

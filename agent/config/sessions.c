@@ -28,7 +28,7 @@ static bool read_sizes(struct config_session *session, const struct node *node,
                        struct findings *findings, struct error *err)
 {
     return findings_keep(findings,
-                         node_read_uint(node_get(node, "buffer_size"), SESSION_MIN_BUFFER_BYTES,
+                         node_read_size(node_get(node, "buffer_size"), SESSION_MIN_BUFFER_BYTES,
                                         SESSION_MAX_BUFFER_BYTES, &session->buffer_bytes, err),
                          err) &&
            findings_keep(findings,

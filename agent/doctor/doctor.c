@@ -33,7 +33,8 @@ static bool examine_config(const struct doctor_request *request, struct setup *s
     struct findings *findings = request->config->findings;
     struct error err;
     /* After a mistake, what is left of the file may lead to faults that it does not have. */
-    bool ok = findings->count > 0 || setup_init(setup, request->config, SETUP_FOR_RUN, &err);
+    bool ok = findings->count > 0 || (setup_init(setup, request->config, SETUP_FOR_RUN, &err) &&
+                                      setup_check_outputs(request->config, &err));
     if (!ok && findings->count == 0) {
         verdicts_fail(verdicts, &config_wrong, "%s", err.message);
     }

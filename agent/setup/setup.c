@@ -1,7 +1,9 @@
 #include "setup/setup.h"
 
+#include "base/folder.h"
 #include "base/mem.h"
 #include "etw/installed.h"
+#include "exporters/file/rotation.h"
 
 /* A schema file that cannot be read is a mistake in the configuration. */
 static bool keep_schema_mistake(const struct config *config, bool ok, struct error *err)
@@ -96,6 +98,31 @@ bool setup_init_beside(struct setup *setup, const struct config *config, enum se
                          setup_prometheus_init(&setup->prometheus, config,
                                                is_run && setup->otlp.options.endpoint == NULL, err),
                          err);
+}
+
+static bool keep_path_mistake(const struct config *config, const struct node *place,
+                              const char *path, struct error *err)
+{
+    const struct error cause = *err;
+    return cause.kind != ERROR_KIND_MEMORY &&
+           findings_keep(config->findings, node_fail(place, err, "%.400s: %s", path, cause.message),
+                         err);
+}
+
+bool setup_check_outputs(const struct config *config, struct error *err)
+{
+    const struct config_log_file *log = &config->log_file;
+    const struct config_recorder *recorder = &config->recorder;
+    if (log->path != NULL && !rotation_check(log->path, err) &&
+        !keep_path_mistake(config, log->place, log->path, err)) {
+        return false;
+    }
+    if (recorder->place == NULL || folder_check(recorder->folder, err)) {
+        return true;
+    }
+    const struct node *place = node_get(recorder->place, "folder");
+    return keep_path_mistake(config, place != NULL ? place : recorder->place, recorder->folder,
+                             err);
 }
 
 void setup_deinit(struct setup *setup)

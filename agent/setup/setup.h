@@ -28,6 +28,9 @@ void setup_deinit(struct setup *setup);
 bool setup_init_beside(struct setup *setup, const struct config *config, enum setup_purpose purpose,
                        struct error *err);
 
+/* Finds the mistakes that `run` meets only on opening its log file and the recorder's folder. */
+bool setup_check_outputs(const struct config *config, struct error *err);
+
 /* Only the schemas. */
 struct catalog *setup_load_catalog(const struct config *config, struct error *err);
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "exporters/file/json_lines.h"
@@ -97,7 +96,7 @@ static void start_writing(struct file_exporter *exporter)
 struct file_target *file_target_create(const struct file_exporter_options *options,
                                        struct error *err)
 {
-    if (!file_is_allowed(options->file.path, err) || !rotation_prepare(&options->file, err)) {
+    if (!rotation_prepare(options->file.path, err)) {
         error_wrap(err, "exporters.file: %s", options->file.path);
         err->kind = ERROR_KIND_USAGE;
         return NULL;

@@ -4,6 +4,9 @@
 #include <uv.h>
 
 #include "base/file.h"
+#include "base/folder.h"
+
+enum { APPENDING = UV_FS_O_RDWR | UV_FS_O_CREAT | UV_FS_O_APPEND };
 
 static int finish(uv_fs_t *request, int result)
 {
@@ -26,8 +29,7 @@ static bool open_log(struct file *file, const char *path, int flags, struct erro
     if (finish(&request, result) == 0 && (status.st_mode & S_IFMT) != S_IFREG) {
         return error_set(err, ERROR_KIND_IO, "it is a folder, link, pipe or device, not a file");
     }
-    result = finish(&request, uv_fs_open(NULL, &request, path, UV_FS_O_RDWR | UV_FS_O_CREAT | flags,
-                                         0640, NULL));
+    result = finish(&request, uv_fs_open(NULL, &request, path, flags, 0640, NULL));
     if (!check(result, err)) {
         return false;
     }
@@ -70,7 +72,7 @@ static void shorten(const char *path, uint64_t size)
     struct file file;
     struct error ignored;
     uv_fs_t request;
-    if (open_log(&file, path, 0, &ignored) && file.size > size) {
+    if (open_log(&file, path, UV_FS_O_RDWR, &ignored) && file.size > size) {
         finish(&request, uv_fs_ftruncate(NULL, &request, file.descriptor, (int64_t)size, NULL));
     }
     file_close(&file);
@@ -89,7 +91,7 @@ static bool fill(const struct rotation *rotation, const char *lines, size_t leng
                  struct error *err)
 {
     struct file file;
-    bool ok = open_log(&file, rotation->path, UV_FS_O_APPEND, err) &&
+    bool ok = open_log(&file, rotation->path, APPENDING, err) &&
               end_last_line(&file, rotation->max_bytes, err);
     if (ok && file.size < rotation->max_bytes) {
         uint64_t start = file.size;
@@ -143,17 +145,30 @@ static bool rotate(const struct rotation *rotation, struct error *err)
     return ok;
 }
 
-bool rotation_prepare(const struct rotation *rotation, struct error *err)
+static bool holds_json_lines(const char *path, int flags, struct error *err)
 {
     struct file file;
     char start[8] = {0};
-    bool ok = open_log(&file, rotation->path, UV_FS_O_APPEND, err) &&
+    bool ok = open_log(&file, path, flags, err) &&
               file_read_at(&file, 0, start,
                            file.size < sizeof start ? (size_t)file.size : sizeof start, err);
     file_close(&file);
     /* A power cut can also leave zeros in place of what was written. */
     return ok && (start[0] == '{' || memcmp(start, (char[sizeof start]){0}, sizeof start) == 0 ||
                   error_set(err, ERROR_KIND_IO, "it exists, and does not hold JSON lines"));
+}
+
+bool rotation_check(const char *path, struct error *err)
+{
+    return file_exists(path) ? holds_json_lines(path, UV_FS_O_RDWR, err)
+                             : folder_check_above(path, err);
+}
+
+/* The guard is asked once more, since another may have been quicker to make the folder. */
+bool rotation_prepare(const char *path, struct error *err)
+{
+    return file_is_allowed(path, err) && folder_make_above(path, err) &&
+           file_is_allowed(path, err) && holds_json_lines(path, APPENDING, err);
 }
 
 size_t rotation_append(const struct rotation *rotation, const char *lines, size_t length,

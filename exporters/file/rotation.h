@@ -14,8 +14,11 @@ struct rotation {
     unsigned keep;      /* Full files; at least 1. */
 };
 
-/* Creates the file if need be, and refuses one that holds something else than JSON lines. */
-bool rotation_prepare(const struct rotation *rotation, struct error *err);
+/* Makes the file and its folder if need be, and refuses a file that does not hold JSON lines. */
+bool rotation_prepare(const char *path, struct error *err);
+
+/* Whether that would succeed, as far as it shows without making anything. */
+bool rotation_check(const char *path, struct error *err);
 
 /* Appends one or more whole lines. One above `max_bytes` gets a file to itself. Returns how many
  * bytes it wrote, which end a line. If they are fewer than `length`, it fills `err`. */

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "base/folder.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/version.h"
 #include "exporters/otlp/secrets.h"
-#include "exporters/otlp/spool.h"
 #include "exporters/tls/roots.h"
 
 enum { ROOTS_CHECK_MS = 60000, SHORTEST_PATH_TOKEN = 20 };
@@ -162,7 +162,8 @@ static bool check_limits(const struct otlp_options *options, int64_t timeout_ns,
     if (options->queue_bytes == 0) {
         return error_set(err, ERROR_KIND_USAGE, "queue must be above 0");
     }
-    return options->queue_dir == NULL || otlp_spool_check(options->queue_dir, err);
+    return options->queue_dir == NULL || folder_check(options->queue_dir, err) ||
+           error_wrap(err, "queue_dir %s", options->queue_dir);
 }
 
 bool otlp_destination_init(struct otlp_destination *destination, const struct otlp_options *options,

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <uv.h>
 #include <zlib.h>
 
@@ -108,68 +107,6 @@ static void warn(struct otlp_spool *spool, enum trouble trouble, const struct er
         spool->quiet_until_ns[trouble] = now_ns + NS_PER_MINUTE;
         log_warning("queue_dir: %s: %s (%s)", spool->path, err->message, effects[trouble]);
     }
-}
-
-/* The length of the path of the folder above, or 0. A root keeps its separator. */
-static size_t length_above(const char *path, size_t length)
-{
-    while (length > 0 && strchr("/\\", path[length - 1]) != NULL) {
-        length--;
-    }
-    while (length > 0 && strchr("/\\", path[length - 1]) == NULL) {
-        length--;
-    }
-    return length;
-}
-
-static int look_for(const char *path)
-{
-    uv_fs_t request;
-    int result = uv_fs_lstat(NULL, &request, path, NULL);
-    uv_fs_req_cleanup(&request);
-    return result;
-}
-
-/* Never on Linux, where the configurations of Windows hosts are checked too. */
-static bool is_drive(const char *path)
-{
-#ifdef _WIN32
-    return ascii_is_letter(path[0]) && path[1] == ':';
-#else
-    (void)path;
-    return false;
-#endif
-}
-
-static bool check_makeable(char *path, struct error *err)
-{
-    while (look_for(path) == UV_ENOENT) {
-        size_t length = length_above(path, strlen(path));
-        if (length == 0) {
-            return !is_drive(path) || error_set(err, ERROR_KIND_USAGE,
-                                                "it cannot be made: there is no drive %s", path);
-        }
-        path[length] = '\0';
-    }
-    uv_fs_t request;
-    int result = uv_fs_access(NULL, &request, path, W_OK, NULL);
-    uv_fs_req_cleanup(&request);
-    return result == 0 || error_set(err, ERROR_KIND_USAGE, "it cannot be made in %s: %s", path,
-                                    uv_strerror(result));
-}
-
-bool otlp_spool_check(const char *folder, struct error *err)
-{
-    char *path = mem_strdup(folder);
-    if (path == NULL) {
-        return error_no_memory(err);
-    }
-    bool ok = look_for(folder) == UV_ENOENT
-                  ? check_makeable(path, err)
-                  : file_is_folder(folder) ||
-                        error_set(err, ERROR_KIND_USAGE, "it is not a folder that can be used");
-    mem_free(path);
-    return ok || error_wrap(err, "queue_dir %s", folder);
 }
 
 /* Makes and locks the folder, also again after someone has deleted it. The guard is asked once more

@@ -9,9 +9,6 @@
 
 struct otlp_spool;
 
-/* Whether the folder exists or could be made, as far as that shows without trying. */
-bool otlp_spool_check(const char *folder, struct error *err);
-
 /* Makes the folder if need be, and keeps other agents out of it. */
 struct otlp_spool *otlp_spool_open(const char *folder, struct error *err);
 

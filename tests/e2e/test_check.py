@@ -131,14 +131,15 @@ def test_the_report_is_bounded(etwmeter, tmp_path, flag, head):
         ("packs: [{params: {}}]", "1:9", "give either 'pack' or 'file'"),
         ("packs:\n- {pack: net, params: {byte: true}}", "2:24", "pack net has no param 'byte'"),
         ("manifests: [mine.man]", "1:13", "mine.man: no such file"),
-        ("limits: {memory: 128MB}", "1:18", "expected a whole number (sizes take KiB"),
-        ("limits: {memory: 1MiB}", "1:18", "1MiB is outside the range"),
+        ("limits: {memory: 128MB}", "1:18", "expected a size in bytes, KiB, MiB or GiB"),
+        ("limits: {memory: 128}", "1:18", "128 is outside the range of 16MiB to 1024GiB"),
         ("limits: {memory:1GiB}", "1:16", "put a space after a key's colon"),
         ("resource: {a: '${file:none}'}", "1:15", "none: no such file"),
         ("resource: {a: '${A'}", "1:15", "has no '}'"),
         ("exporters:\n  otlp:\n    timeout: 1s", "3:5", "'endpoint' is missing"),
         ("exporters:\n  otlp:\n    endpoint: https://localhost\n    ca_file: none", "4:14",
          "ca_file"),
+        ("recorder: {folder: c.yaml}", "1:20", "c.yaml: it is not a folder"),
         (PACK, "1:1", "this is a pack, not a configuration"),
     ],
 )
@@ -147,6 +148,12 @@ def test_wrong_configuration(etwmeter, tmp_path, text, place, message):
     [finding] = FINDING.findall(check(etwmeter, tmp_path, "--config", "c.yaml"))
     assert ":".join(finding[1:3]) == place
     assert message in finding[3]
+
+
+def test_many_schema_files_are_named_by_their_folder(etwmeter, tmp_path):
+    (tmp_path / "empty").mkdir()
+    report = check(etwmeter, tmp_path, *["--tmf", "empty"] * 257)
+    assert "more than 256 entries; name their folder instead" in report
 
 
 GUID = "{dd5ef90a-6398-47a4-ad34-4dcecdef795f}"
@@ -214,6 +221,8 @@ OTLP = "exporters:\n  otlp:\n    endpoint: http://localhost\n    "
         "packs: [{pack: httpsys, params: {slow: '${TOKEN}'}, disable: ['${TOKEN}']}]",
         "packs: ['${LONG}.yaml']",
         "tmf: ['token/${TOKEN}']",
+        "exporters: {file: {path: 'token/${TOKEN}'}}",
+        "recorder: {folder: 'token/${TOKEN}'}",
         OTLP + "ca_file: token/${TOKEN}",
         "manifests: ['a\\${TOKEN}']",
         "sessions: {a: {name: '${TOKEN}'}, b: {name: '${TOKEN}'}}",

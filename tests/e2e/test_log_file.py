@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections import Counter
 
@@ -59,7 +60,7 @@ def test_a_full_disk_leaves_whole_lines_and_counts_the_rest(etwmeter, trace, tmp
 
 
 @pytest.mark.parametrize("path, cause", [
-    ("absent/out.jsonl", "no such file or directory"),
+    ("copy.etl/out.jsonl", "not a directory"),
     (".", "not a file"),
     ("pipe", "not a file"),
     ("copy.etl", "does not hold JSON lines"),
@@ -69,12 +70,32 @@ def test_refuses_a_wrong_path_at_start(etwmeter, trace, tmp_path, path, cause):
     shutil.copyfile(trace(TRACE), tmp_path / "copy.etl")
     done = etwmeter("replay", tmp_path / "copy.etl", *to_file(tmp_path, path), expect=2)
     assert f"exporters.file: {tmp_path}" in done.stderr and cause in done.stderr
+    for command in "check", "doctor":
+        done = etwmeter(command, *to_file(tmp_path, path), expect=2)
+        assert re.search(rf":1:\d+: .*{cause}", done.stdout + done.stderr)
     assert (tmp_path / "copy.etl").read_bytes() == trace(TRACE).read_bytes()
+
+
+@pytest.mark.parametrize("path, cause", [
+    ("c.yaml/new/out.jsonl", "its path leads through a file"),
+    ("Q:/new/out.jsonl", "there is no drive Q:"),
+])
+def test_check_on_windows_refuses_a_folder_that_cannot_be_made(etwmeter_exe, tmp_path, path, cause):
+    assert cause in etwmeter_exe("check", *to_file(tmp_path, path), expect=2).stderr
+
+
+def test_makes_its_folder_but_not_for_a_check(etwmeter, trace, tmp_path):
+    config = to_file(tmp_path, "new/logs/out.jsonl")
+    etwmeter("check", *config)
+    assert not (tmp_path / "new").exists()
+    etwmeter("replay", trace(TRACE), *config)
+    assert (tmp_path / "new/logs/out.jsonl").read_bytes().count(b"\n") == REQUESTS
+    etwmeter("check", *config)
 
 
 @pytest.mark.parametrize("settings, cause", [
     ({}, "'path' is missing"),
-    ({"path": "a", "max_size": 100}, "4096"),
+    ({"path": "a", "max_size": 100}, "4KiB to 1024GiB"),
     ({"path": "a", "keep": 0}, "1 to 100"),
 ])
 def test_refuses_wrong_settings(etwmeter, tmp_path, settings, cause):

@@ -171,8 +171,9 @@ def test_refuses_what_others_can_write(machine, writable):
 
 @pytest.mark.parametrize("exporter", [
     {"file": {"path": "open/logs.json"}},
+    {"file": {"path": "open/new/logs.json"}},
     {"otlp": {"endpoint": "http://127.0.0.1:1", "queue_dir": "open/queue"}},
-], ids=["logs", "queue"])
+], ids=["logs", "logs in a new folder", "queue"])
 def test_writes_nowhere_that_others_can(machine, exporter):
     machine.service("install")
     use_pack(machine)

@@ -316,7 +316,7 @@ def test_the_legacy_kernel_logger_on_request(host):
         ("disk", {"sessions": {"a": {"attach": "ETWMETER"}}}, "are both"),
         ("disk", {"sessions": {"NT Kernel Logger": {}}}, "only the session etwmeter-kernel"),
         ("disk", {"sessions": {"a": {"min_buffers": 9, "max_buffers": 8}}}, "range of 9 to"),
-        ("disk", {"sessions": {"a": {"buffer_size": 64}}}, "range of 4096 to"),
+        ("disk", {"sessions": {"a": {"buffer_size": 64}}}, "range of 4KiB to 16MiB"),
         ("disk", {"sessions": {f"s{i}": {} for i in range(15)}}, "more than 16 sessions"),
         ("disk", {"limits": {"reorder": "2h"}}, "above the maximum"),
     ],
